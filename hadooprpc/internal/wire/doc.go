@@ -1,0 +1,2 @@
+// Package wire holds the messages that frame Hadoop IPC calls.
+package wire
