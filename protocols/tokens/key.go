@@ -5,7 +5,7 @@ package tokens
 import (
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha1" //nolint:gosec // Hadoop's tokens are HMAC-SHA1.
+	"crypto/sha1"
 	"encoding/binary"
 	"fmt"
 
