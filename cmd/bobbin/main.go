@@ -1,0 +1,57 @@
+// Command bobbin is YARN's ResourceManager, NodeManager and command line.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(report(newRootCommand().ExecuteContext(ctx)))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "bobbin",
+		Short:         "Hadoop YARN's ResourceManager and NodeManager in one binary",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().String("conf", "", "folder of Hadoop's configuration files (default $HADOOP_CONF_DIR)")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return exitError{2, fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())}
+	})
+	root.AddCommand(commands()...)
+	return root
+}
+
+// An exitError ends the process with its own status. With no cause, nothing is printed.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+// report prints a command's error and returns the exit status.
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{1, err}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "bobbin:", exit.cause)
+	}
+	return exit.status
+}

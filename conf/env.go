@@ -1,0 +1,215 @@
+package conf
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const scriptTimeout = 30 * time.Second
+
+// A process holds what stock's start scripts would have given a JVM.
+type process struct {
+	env        map[string]string
+	properties map[string]string
+}
+
+// LookupEnv reads the daemon's environment as the environment scripts left it.
+// Use it in place of os.LookupEnv.
+func (c *Config) LookupEnv(name string) (string, bool) {
+	value, ok := c.process.env[name]
+	return value, ok
+}
+
+// Environ returns that environment as NAME=value pairs, for a child process.
+func (c *Config) Environ() []string { return pairs(c.process.env) }
+
+func pairs(env map[string]string) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}
+
+func environ() map[string]string { return parseEnv(os.Environ()) }
+
+func parseEnv(list []string) map[string]string {
+	env := make(map[string]string, len(list))
+	for _, pair := range list {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// startProcess runs a daemon's environment scripts, if dir has any.
+func startProcess(ctx context.Context, dir string, role Role) (*process, error) {
+	env := environ()
+	if dir != "" {
+		env["HADOOP_CONF_DIR"] = dir
+	}
+	var scripts []string
+	for _, name := range []string{"hadoop-env.sh", "yarn-env.sh"} {
+		if path := filepath.Join(dir, name); dir != "" && role&daemons != 0 && exists(path) {
+			scripts = append(scripts, path)
+		}
+	}
+	if len(scripts) > 0 {
+		var err error
+		if env, err = source(ctx, scripts, env); err != nil {
+			return nil, err
+		}
+	}
+	return newProcess(env, role), nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// sourceScript sources its arguments and prints the environment on descriptor
+// 3. Stock's scripts read the HADOOP_ and YARN_ variables, and export
+// JAVA_HOME, whether or not the operator exported them. A script saved with
+// CRLF would put a carriage return at the end of every value.
+const sourceScript = `exec 3>&1 1>&2
+for bobbin_script; do
+  bash -n <(tr -d '\r' <"$bobbin_script") || exit
+  if grep -q $'\r' "$bobbin_script"; then
+    . <(tr -d '\r' <"$bobbin_script") 3>&-
+  else
+    . "$bobbin_script" 3>&-
+  fi
+done
+set +eu
+export JAVA_HOME ${!HADOOP_@} ${!YARN_@}
+for bobbin_name in $(compgen -e); do printf '%s=%s\0' "$bobbin_name" "${!bobbin_name}" >&3; done
+printf end >&3`
+
+func source(ctx context.Context, scripts []string, env map[string]string) (map[string]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, scriptTimeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", sourceScript, "bash"}, scripts...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = pairs(env), &stdout, &stderr
+	cmd.WaitDelay = 100 * time.Millisecond // a script's background job may keep stderr open
+	err := cmd.Run()
+	list, complete := strings.CutSuffix(stdout.String(), "\x00end")
+	if !complete {
+		return nil, fmt.Errorf("%s did not run to the end (%v): %s",
+			strings.Join(scripts, " or "), cmp.Or(ctx.Err(), err, errors.New("exit status 0")), trim(stderr.String()))
+	}
+	return parseEnv(strings.Split(list, "\x00")), nil
+}
+
+func newProcess(env map[string]string, role Role) *process {
+	if role&daemons != 0 {
+		defaultEnv(env)
+	}
+	p := &process{env: env, properties: map[string]string{}}
+	workDir, _ := os.Getwd()
+	p.define("user.dir", workDir)
+	p.define("user.home", env["HOME"])
+	p.define("java.home", env["JAVA_HOME"])
+	p.define("java.io.tmpdir", "/tmp")
+	if role&daemons != 0 {
+		p.define("hadoop.home.dir", env["HADOOP_HOME"])
+		p.define("yarn.home.dir", env["HADOOP_YARN_HOME"])
+		p.define("hadoop.log.dir", env["HADOOP_LOG_DIR"])
+		p.define("yarn.log.dir", env["HADOOP_LOG_DIR"])
+	}
+	p.defineOptions(cmp.Or(env["YARN_OPTS"], env["HADOOP_OPTS"]))
+	if role&ResourceManager != 0 {
+		p.defineOptions(env["YARN_RESOURCEMANAGER_OPTS"])
+	}
+	if role&NodeManager != 0 {
+		p.defineOptions(env["YARN_NODEMANAGER_OPTS"])
+	}
+	return p
+}
+
+// defaultEnv fills in what stock's scripts would. Containers' default class
+// paths are built on these.
+func defaultEnv(env map[string]string) {
+	fill := func(name string, values ...string) {
+		if value := cmp.Or(env[name], cmp.Or(values...)); value != "" {
+			env[name] = value
+		}
+	}
+	fill("HADOOP_HOME", env["HADOOP_PREFIX"], env["HADOOP_COMMON_HOME"], homeAbove(env["HADOOP_CONF_DIR"]))
+	for _, part := range []string{"COMMON", "HDFS", "YARN", "MAPRED"} {
+		fill("HADOOP_"+part+"_HOME", env["HADOOP_HOME"])
+	}
+	fill("MALLOC_ARENA_MAX", "4")
+	if dir := env["YARN_LOG_DIR"]; dir != "" {
+		env["HADOOP_LOG_DIR"] = dir
+	}
+	if home := env["HADOOP_HOME"]; home != "" {
+		fill("HADOOP_LOG_DIR", filepath.Join(home, "logs"))
+	}
+}
+
+// homeAbove returns the Hadoop installation whose etc/hadoop is dir, or "".
+// Stock's scripts find it from their own place, which we do not share.
+func homeAbove(dir string) string {
+	if home := filepath.Dir(filepath.Dir(dir)); dir != "" && isDir(filepath.Join(home, "share", "hadoop")) {
+		return home
+	}
+	return ""
+}
+
+func (p *process) define(name, value string) {
+	if value != "" {
+		p.properties[name] = value
+	}
+}
+
+// defineOptions takes the -Dname=value words of a JVM's options. Stock's
+// scripts split them at white space, with no regard for quotes.
+func (p *process) defineOptions(options string) {
+	for word := range strings.FieldsSeq(options) {
+		if definition, ok := strings.CutPrefix(word, "-D"); ok {
+			name, value, _ := strings.Cut(definition, "=")
+			p.properties[name] = value
+		}
+	}
+}
+
+// property returns a Java system property.
+func (p *process) property(name string) (string, bool) {
+	if value, ok := p.properties[name]; ok {
+		return value, true
+	}
+	switch name {
+	case "user.name":
+		return userName(), true
+	case "yarn.log.dir": // with no Hadoop installed there is no logs folder
+		return "${hadoop.tmp.dir}/logs", true
+	}
+	return "", false
+}
+
+// userName asks id(1) about a user who is not in /etc/passwd, since without
+// cgo os/user does not see directory services.
+var userName = sync.OnceValue(func() string {
+	uid := strconv.Itoa(os.Getuid())
+	if u, err := user.LookupId(uid); err == nil {
+		return u.Username
+	}
+	out, _ := exec.CommandContext(context.Background(), "id", "-un").Output()
+	return cmp.Or(trim(string(out)), uid)
+})

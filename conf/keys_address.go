@@ -1,0 +1,27 @@
+package conf
+
+// Where the daemons listen, and how others find them.
+var (
+	RMAddress          = rmAddress("yarn.resourcemanager.address", 8032)
+	RMSchedulerAddress = rmAddress("yarn.resourcemanager.scheduler.address", 8030)
+	RMTrackerAddress   = rmAddress("yarn.resourcemanager.resource-tracker.address", 8031)
+	RMAdminAddress     = rmAddress("yarn.resourcemanager.admin.address", 8033)
+	RMWebAddress       = rmAddress("yarn.resourcemanager.webapp.address", 8088)
+
+	NMAddress    = nmAddress("yarn.nodemanager.address", 0)
+	NMWebAddress = nmAddress("yarn.nodemanager.webapp.address", 8042)
+
+	rmHostname   = String("yarn.resourcemanager.hostname", "0.0.0.0")
+	rmHostnameOf = String("yarn.resourcemanager.hostname.*", "")
+	rmBindHost   = String("yarn.resourcemanager.bind-host", "")
+	nmHostname   = String("yarn.nodemanager.hostname", "0.0.0.0")
+	nmBindHost   = String("yarn.nodemanager.bind-host", "")
+
+	// RMHAEnabled makes clients and NodeManagers look for several ResourceManagers.
+	RMHAEnabled = Bool("yarn.resourcemanager.ha.enabled", false).OnlyIn(Client | NodeManager)
+	rmIDs       = List("yarn.resourcemanager.ha.rm-ids", "")
+	rmID        = String("yarn.resourcemanager.ha.id", "")
+
+	// OwnUserOnly closes every port to other hosts and to other Unix users.
+	OwnUserOnly = Bool("bobbin.own-user-only", false)
+)

@@ -1,0 +1,42 @@
+package conf
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// WriteSite writes values as a Hadoop site file. It appears whole or not at all.
+func WriteSite(path string, values map[string]string) error {
+	type element struct {
+		Name  string `xml:"name"`
+		Value string `xml:"value"`
+	}
+	var site struct {
+		XMLName    xml.Name  `xml:"configuration"`
+		Properties []element `xml:"property"`
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		site.Properties = append(site.Properties, element{key, values[key]})
+	}
+	body, err := xml.MarshalIndent(site, "", "  ")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".site-*")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(f, "%s%s\n", xml.Header, body)
+	if err = errors.Join(err, f.Chmod(0o644), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+// Package listen opens the daemons' ports.
+package listen
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+)
+
+const lookupTimeout = 5 * time.Second
+
+// A Listener is an open port. Accept returns plain *net.TCPConn values, so
+// sendfile works on them.
+type Listener struct {
+	net.Listener
+	endpoint conf.Endpoint
+}
+
+// Open listens on an endpoint. Its error names the key that moves the port.
+func Open(ctx context.Context, e conf.Endpoint) (*Listener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	l, err := config.Listen(ctx, "tcp", e.Bind.String())
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("cannot listen on %s: %w; stop what holds the port, or change %s", e.Bind, syscall.EADDRINUSE, e.Key)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s, which %s and the daemon's bind-host give: %w", e.Bind, e.Key, err)
+	}
+	return &Listener{l, e}, nil
+}
+
+// Accept returns the next connection that the endpoint admits.
+func (l *Listener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil || !l.endpoint.OwnUserOnly {
+			return conn, err
+		}
+		if uid, err := peerUID(conn); err == nil && uid == os.Geteuid() {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+}
+
+// Private reports whether the port is kept on loopback for safety.
+func (l *Listener) Private() bool { return l.endpoint.Private }
+
+// Port returns the port that was bound.
+func (l *Listener) Port() int { return l.Addr().(*net.TCPAddr).Port }
+
+// Advertised returns the address that others should dial.
+func (l *Listener) Advertised() conf.HostPort {
+	name, _ := os.Hostname()
+	return conf.HostPort{Host: cmp.Or(l.endpoint.Host, name, "localhost"), Port: l.Port()}
+}
+
+// Canonical returns the advertised address under the name that its host
+// resolves back to. Stock names a node so, and HDFS its DataNodes, which is
+// what makes a block's host match a node's.
+func (l *Listener) Canonical(ctx context.Context) conf.HostPort {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addr := l.Advertised()
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", addr.Host)
+	if err != nil {
+		return addr
+	}
+	if names, _ := net.DefaultResolver.LookupAddr(ctx, ips[0].Unmap().String()); len(names) > 0 {
+		addr.Host = strings.TrimSuffix(names[0], ".")
+	}
+	return addr
+}
