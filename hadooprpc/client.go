@@ -1,0 +1,136 @@
+package hadooprpc
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
+)
+
+// ClientOptions configures a [Client] or a [Login].
+type ClientOptions struct {
+	// User is who we claim to be under simple authentication. Empty means the
+	// user of this process, as far as os/user knows.
+	User string
+	// RealUser, if set, is the proxy user who acts for User.
+	RealUser string
+	// Token, if set, is used to log in. With a server that takes no tokens the
+	// client uses simple authentication, as stock's does without Kerberos.
+	Token *Token
+	// Protection lists the levels that a token login may choose, best first.
+	// Empty means [Authentication].
+	Protection []Protection
+	// MaxFrameSize limits a response, in bytes. Zero means [DefaultMaxFrameSize].
+	MaxFrameSize int
+
+	// The remaining fields mean nothing to [Login].
+
+	// Dial opens a TCP connection. Nil means a [net.Dialer].
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+	// ConnectTimeout limits dialling and logging in. Zero means 20 seconds.
+	ConnectTimeout time.Duration
+	// Timeout is how long a call waits for its reply before the connection is
+	// taken for dead. Zero means 2 minutes.
+	Timeout time.Duration
+	// PingInterval is how often a waiting call pings. Zero means 1 minute.
+	PingInterval time.Duration
+}
+
+// Client makes concurrent calls to one server over one connection. It dials at
+// the first call, and again at the first after a break. It never repeats a
+// call; see [ErrNotSent].
+type Client struct {
+	addr   string
+	id     [16]byte
+	callID atomic.Uint32
+
+	ctx    context.Context // ends at Close, and every connection with it
+	cancel context.CancelCauseFunc
+
+	mu   sync.Mutex
+	opts ClientOptions
+	conn *clientConn
+}
+
+// NewClient returns a client of the server at addr, a host and port.
+func NewClient(addr string, opts ClientOptions) *Client {
+	if opts.Dial == nil {
+		opts.Dial = new(net.Dialer).DialContext
+	}
+	opts.MaxFrameSize = cmp.Or(opts.MaxFrameSize, DefaultMaxFrameSize)
+	opts.ConnectTimeout = cmp.Or(opts.ConnectTimeout, 20*time.Second)
+	opts.Timeout = cmp.Or(opts.Timeout, 2*time.Minute)
+	opts.PingInterval = cmp.Or(opts.PingInterval, time.Minute)
+	c := &Client{addr: addr, opts: opts}
+	_, _ = rand.Read(c.id[:]) // it never fails
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	return c
+}
+
+// SetToken replaces the token for later logins. An open connection stays as it is.
+func (c *Client) SetToken(token Token) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.opts.Token = &token
+}
+
+// Close fails all calls, present and future. Its error is always nil.
+func (c *Client) Close() error {
+	c.cancel(ErrClosed)
+	return nil
+}
+
+// Invoke makes one call. If the server raises an exception, the error holds a
+// [RemoteError].
+func (c *Client) Invoke(ctx context.Context, p Protocol, method string, req, resp proto.Message) error {
+	if err := c.invoke(ctx, p, method, req, resp); err != nil {
+		return fmt.Errorf("%s to %s: %w", method, c.addr, err)
+	}
+	return nil
+}
+
+func (c *Client) invoke(ctx context.Context, p Protocol, method string, req, resp proto.Message) error {
+	if err := ctx.Err(); err != nil {
+		return notSent(err)
+	}
+	id := int32(c.callID.Add(1) & math.MaxInt32)
+	target := &wire.RequestHeader{MethodName: &method, DeclaringClassProtocolName: &p.Name, ClientProtocolVersion: &p.Version}
+	frame, err := encodeFrame(requestHeader(id, c.id[:]), target, req)
+	if err != nil {
+		return notSent(err)
+	}
+	conn, replies := c.enlist(p.Name, id)
+	body, err := conn.call(ctx, id, frame, replies)
+	if err != nil {
+		return err
+	}
+	if _, err := decodeMessage(body, resp); err != nil {
+		return fmt.Errorf("cannot decode the response: %w", err)
+	}
+	return nil
+}
+
+// enlist books a call on the present connection, or on a new one if that has
+// ended.
+func (c *Client) enlist(protocol string, id int32) (*clientConn, <-chan response) {
+	replies := make(chan response, 1)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == nil || !c.conn.expect(id, replies) {
+		c.conn = newClientConn(c.ctx, c.opts)
+		c.conn.expect(id, replies) // refused only after Close, which the call then reports
+		go c.conn.run(c.addr, protocol)
+	}
+	return c.conn, replies
+}
+
+func notSent(err error) error { return fmt.Errorf("%w: %w", ErrNotSent, err) }

@@ -1,0 +1,207 @@
+package hadooprpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
+)
+
+// ServerOptions configures a [Server]. The zero value serves simple
+// authentication to anyone. The functions are called concurrently.
+type ServerOptions struct {
+	// Tokens turns token login on. It checks an identifier and returns the
+	// password that goes with it; the caller is not yet known to hold that
+	// password. Its error reaches the client as [ClassInvalidToken], unless it
+	// holds a [RemoteError].
+	Tokens func(identifier []byte) (TokenLogin, error)
+	// RequireToken refuses simple authentication.
+	RequireToken bool
+	// Protection lists the levels that a token login may choose. Empty means
+	// [Authentication].
+	Protection []Protection
+
+	// Authorize is asked once for each connection, after its login. Its error
+	// ends the connection and reaches the client as [ClassAuthorization], unless
+	// it holds a [RemoteError]. Nil admits everyone, proxy users included.
+	Authorize func(context.Context, Caller) error
+
+	// MapError names the Java class of a handler's error that holds no
+	// [RemoteError]. Without it, or if it returns nil, the class is
+	// java.io.IOException, which Java clients tend to retry.
+	MapError func(error) *RemoteError
+
+	// MaxFrameSize limits a request, in bytes. Zero means [DefaultMaxFrameSize].
+	MaxFrameSize int
+	// MaxCalls limits the handlers that run at once; further calls wait.
+	// Zero means 512. See [Hold].
+	MaxCalls int
+	// MaxCallsPerConn is the same limit for each connection. Zero means 64.
+	MaxCallsPerConn int
+
+	// Log gets refused connections and panics. Nil discards them.
+	Log *slog.Logger
+}
+
+// Server answers calls on any number of listeners.
+type Server struct {
+	opts     ServerOptions
+	services map[string]service
+	slots    chan struct{} // one entry for each running handler
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	mu      sync.Mutex // orders Serve's joining of running with Close's wait
+	running sync.WaitGroup
+}
+
+type service struct {
+	version uint64
+	methods map[string]handler
+}
+
+type handler func(ctx context.Context, body []byte) (proto.Message, error)
+
+// NewServer returns a server with no methods; see [Method.Handle].
+func NewServer(opts ServerOptions) *Server {
+	opts.MaxFrameSize = cmp.Or(opts.MaxFrameSize, DefaultMaxFrameSize)
+	opts.MaxCalls = cmp.Or(opts.MaxCalls, 512)
+	opts.MaxCallsPerConn = cmp.Or(opts.MaxCallsPerConn, 64)
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	s := &Server{opts: opts, services: map[string]service{}, slots: make(chan struct{}, opts.MaxCalls)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *Server) register(p Protocol, method string, h handler) {
+	svc, ok := s.services[p.Name]
+	if !ok {
+		svc = service{version: p.Version, methods: map[string]handler{}}
+		s.services[p.Name] = svc
+	}
+	if svc.version != p.Version || svc.methods[method] != nil {
+		panic("hadooprpc: conflicting handlers for " + p.Name + "." + method)
+	}
+	svc.methods[method] = h
+}
+
+// Serve accepts connections from l, and closes it on return. It returns nil
+// after [Server.Close], and an error if something else closed l.
+func (s *Server) Serve(l net.Listener) error {
+	defer l.Close()
+	if !s.join() {
+		return nil
+	}
+	defer s.running.Done()
+	defer context.AfterFunc(s.ctx, func() { _ = l.Close() })()
+
+	var backoff time.Duration
+	for {
+		conn, err := l.Accept()
+		switch {
+		case err == nil:
+			backoff = 0
+			s.running.Go(func() { s.serveConn(conn) })
+		case s.ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default: // most likely out of descriptors, which passes
+			backoff = min(max(2*backoff, 5*time.Millisecond), time.Second)
+			s.opts.Log.Warn("cannot accept an RPC connection", "address", l.Addr(), "err", err)
+			select {
+			case <-time.After(backoff):
+			case <-s.ctx.Done():
+			}
+		}
+	}
+}
+
+// join makes Close wait for the caller, unless it has been called already.
+func (s *Server) join() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return false
+	}
+	s.running.Add(1)
+	return true
+}
+
+// Close closes all listeners and connections, ends the handlers' contexts and
+// waits for the handlers to return. Its error is always nil.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.running.Wait()
+	return nil
+}
+
+// answer runs a call and returns the frame that replies to it.
+func (s *Server) answer(ctx context.Context, header *wire.RpcRequestHeader, target *wire.RequestHeader, body []byte) (frame []byte) {
+	defer func() {
+		if p := recover(); p != nil {
+			s.opts.Log.Error("RPC handler panicked", "method", target.GetMethodName(), "panic", p, "stack", string(debug.Stack()))
+			remote := remotef(classRuntime, "internal error in %s; see the server's log", target.GetMethodName())
+			frame = failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_APPLICATION, remote})
+		}
+	}()
+	h, fail := s.lookup(target)
+	if fail != nil {
+		return failureFrame(header, fail)
+	}
+	resp, err := h(ctx, body)
+	if err != nil {
+		return failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_APPLICATION, s.exception(err)})
+	}
+	if frame, err = encodeFrame(responseHeader(header, nil), resp); err != nil {
+		s.opts.Log.Error("cannot encode an RPC response", "method", target.GetMethodName(), "err", err)
+		return failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_SERIALIZING_RESPONSE, Remote(classRuntime, err)})
+	}
+	return frame
+}
+
+func (s *Server) lookup(target *wire.RequestHeader) (handler, *failure) {
+	protocol, method := target.GetDeclaringClassProtocolName(), target.GetMethodName()
+	svc, ok := s.services[protocol]
+	if !ok {
+		return nil, &failure{wire.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL,
+			remotef(ClassNoSuchProtocol, "Unknown protocol: %s", protocol)}
+	}
+	if version := target.GetClientProtocolVersion(); version != svc.version {
+		return nil, &failure{wire.RpcResponseHeader_ERROR_RPC_VERSION_MISMATCH,
+			remotef(classVersionMismatch, "Protocol %s version mismatch. (client = %d, server = %d)", protocol, version, svc.version)}
+	}
+	h, ok := svc.methods[method]
+	if !ok {
+		return nil, &failure{wire.RpcResponseHeader_ERROR_NO_SUCH_METHOD,
+			remotef(ClassNoSuchMethod, "Unknown method %s called on %s protocol.", method, protocol)}
+	}
+	return h, nil
+}
+
+func (s *Server) exception(err error) *RemoteError {
+	if remote, ok := errors.AsType[*RemoteError](err); ok {
+		return remote
+	}
+	if s.opts.MapError != nil {
+		if remote := s.opts.MapError(err); remote != nil {
+			return remote
+		}
+	}
+	return Remote(classIO, err)
+}
+
+func failureFrame(req *wire.RpcRequestHeader, fail *failure) []byte {
+	frame, _ := encodeFrame(responseHeader(req, fail)) // every required field is set
+	return frame
+}
