@@ -1,0 +1,158 @@
+// Package harness runs real HDFS and a YARN cluster of stock or Bobbin daemons as processes on loopback.
+//
+// A test package calls Main from TestMain. Its tests take Shared(t) where the default settings will do, and
+// Start(t, Options{...}) where they need their own or will disturb a daemon:
+//
+//	c := harness.Shared(t)
+//	out := c.Yarn("application", "-list").Run(t).Stdout
+//
+// Every process and file is removed at the end, however the test process dies.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+)
+
+// patience bounds every wait. It is long because a test must not fail on a busy machine.
+const patience = 4 * time.Minute
+
+// T is the part of testing.TB that the harness uses, so that commands can use it too.
+type T interface {
+	Helper()
+	Logf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Failed() bool
+	Cleanup(func())
+}
+
+// run is what the tests of one process share.
+var run struct {
+	dir     string
+	pairing Pairing
+	hdfs    shared[*HDFS]
+	cluster shared[*Cluster]
+}
+
+// Main runs a package's tests once for each pairing that $BOBBIN_PAIRINGS names, and exits.
+func Main(m *testing.M) {
+	Command(func(t T) {
+		pairings, err := ParsePairings(os.Getenv("BOBBIN_PAIRINGS"))
+		check(t, err)
+		var failed []string
+		for _, run.pairing = range pairings {
+			fmt.Println("=== pairing", run.pairing.Name)
+			if m.Run() != 0 {
+				failed = append(failed, run.pairing.Name)
+			}
+			run.cluster.close()
+		}
+		if failed != nil {
+			t.Fatalf("failed pairings: %v", failed)
+		}
+	})
+}
+
+// Command is Main for a program that is not a test. It must be the first thing that the program does.
+func Command(body func(T)) {
+	reapIfAsked()
+	run.pairing = AllBobbin
+	if !Scoped(func(t T) {
+		run.dir = startReaper(t)
+		t.Cleanup(run.hdfs.close)
+		t.Cleanup(run.cluster.close)
+		body(t)
+	}) {
+		os.Exit(1)
+	}
+}
+
+// TempDir makes a folder that goes, with every process started in it, when t ends.
+func TempDir(t T, name string) string {
+	t.Helper()
+	if run.dir == "" {
+		t.Fatalf("call harness.Main from TestMain")
+	}
+	dir, err := os.MkdirTemp(run.dir, name+"-")
+	check(t, err)
+	check(t, os.Chmod(dir, 0o755))
+	t.Cleanup(func() { reap(dir) })
+	return dir
+}
+
+// Eventually waits until condition returns nil, and fails with its last error if that never happens.
+func Eventually(t T, what string, condition func() error) {
+	t.Helper()
+	start := time.Now()
+	for err := condition(); err != nil; err = condition() {
+		waited := time.Since(start)
+		if waited > patience {
+			t.Fatalf("gave up waiting for %s: %v", what, err)
+		}
+		time.Sleep(min(waited/20+time.Millisecond, 200*time.Millisecond))
+	}
+}
+
+var (
+	plainHadoop = sync.OnceValues(func() (*stock.Hadoop, error) { return stock.FetchHadoop(context.Background()) })
+	quickHadoop = sync.OnceValues(func() (*stock.Hadoop, error) {
+		h, err := plainHadoop()
+		if err != nil {
+			return nil, err
+		}
+		return h.Quick(context.Background())
+	})
+	binary = sync.OnceValues(func() (string, error) {
+		if path := os.Getenv("BOBBIN_BINARY"); path != "" {
+			return filepath.Abs(path)
+		}
+		path := filepath.Join(run.dir, "bobbin")
+		build := exec.Command("go", "build", "-o", path, "github.com/bobbin-yarn/bobbin/cmd/bobbin")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := build.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build bobbin: %w\n%s", err, out)
+		}
+		return path, nil
+	})
+)
+
+// Hadoop is stock Hadoop, set up to start quickly.
+func Hadoop(t T) *stock.Hadoop {
+	t.Helper()
+	h, err := quickHadoop()
+	check(t, err)
+	return h
+}
+
+// Binary is the path of bobbin: $BOBBIN_BINARY, or else built from this tree.
+func Binary(t T) string {
+	t.Helper()
+	path, err := binary()
+	check(t, err)
+	return path
+}
+
+// Compile builds the Java files below sourceDir against Hadoop and returns a jar.
+func Compile(t T, sourceDir string) string {
+	t.Helper()
+	h, err := plainHadoop()
+	check(t, err)
+	jar, err := h.Compile(context.Background(), sourceDir)
+	check(t, err)
+	return jar
+}
+
+func check(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,191 @@
+package harness
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+)
+
+// HDFS is a stock file system of one DataNode. Permissions are on, and the current user is the superuser.
+type HDFS struct {
+	URI       string    // fs.defaultFS
+	Settings  Settings  // what a client needs
+	NameNodes []*Daemon // two under HA, where the first starts active
+	DataNode  *Daemon
+
+	addresses []string
+}
+
+var hdfsClientSettings = Settings{
+	"dfs.replication": "1",
+	// Closing a file often needs one retry, which would cost 400 ms.
+	"dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "10",
+	"dfs.client.block.write.locateFollowingBlock.retries":          "14",
+}
+
+var hdfsServerSettings = Settings{
+	"dfs.namenode.safemode.extension":          "0",
+	"dfs.namenode.fs-limits.min-block-size":    "0",
+	"dfs.namenode.resource.du.reserved":        "0",
+	"dfs.namenode.edits.noeditlogchannelflush": "true",
+	"dfs.namenode.redundancy.considerLoad":     "false",
+	"dfs.heartbeat.interval":                   "1s",
+	"dfs.datanode.hostname":                    "localhost",
+	"ipc.client.connect.retry.interval":        "100",
+}
+
+// SharedHDFS is the file system that all tests of this process share. Use TempDir for a folder in it.
+func SharedHDFS(t T) *HDFS {
+	t.Helper()
+	return run.hdfs.get(t, func(t T) *HDFS { return StartHDFS(t, nil) })
+}
+
+// StartHDFS starts a file system for t alone.
+func StartHDFS(t T, extra Settings) *HDFS {
+	t.Helper()
+	address := FreeAddress(t)
+	h := &HDFS{URI: "hdfs://" + address, addresses: []string{address}}
+	h.start(t, Settings{"dfs.namenode.rpc-address": address, "dfs.namenode.http-address": FreeAddress(t)}, extra)
+	return h
+}
+
+// StartHAHDFS starts a file system for t alone, with two NameNodes under the name service "ha".
+func StartHAHDFS(t T, extra Settings) *HDFS {
+	t.Helper()
+	h := &HDFS{URI: "hdfs://ha"}
+	s := Settings{
+		"dfs.nameservices":                      "ha",
+		"dfs.ha.namenodes.ha":                   "nn0,nn1",
+		"dfs.client.failover.proxy.provider.ha": "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
+	}
+	for _, id := range []string{"nn0", "nn1"} {
+		address := FreeAddress(t)
+		h.addresses = append(h.addresses, address)
+		s["dfs.namenode.rpc-address.ha."+id] = address
+		s["dfs.namenode.http-address.ha."+id] = FreeAddress(t)
+	}
+	h.start(t, s, extra)
+	return h
+}
+
+func (h *HDFS) start(t T, addresses, extra Settings) {
+	t.Helper()
+	dir := TempDir(t, "hdfs")
+	h.Settings = hdfsClientSettings.With(addresses, Settings{"fs.defaultFS": h.URI}, extra)
+	server := hdfsServerSettings.With(h.Settings, Settings{"hadoop.tmp.dir": "${user.dir}"})
+	dataPorts := []string{"dfs.datanode.address", "dfs.datanode.ipc.address", "dfs.datanode.http.address"}
+	h.DataNode = stockDaemon(filepath.Join(dir, "datanode"), stock.DataNode, server.With(freeAddresses(t, dataPorts...)), dataPorts[0])
+	for i := range h.addresses {
+		s, port := server, "dfs.namenode.rpc-address"
+		if len(h.addresses) > 1 {
+			id := fmt.Sprint("nn", i)
+			s, port = s.With(Settings{"dfs.ha.namenode.id": id, "dfs.namenode.shared.edits.dir": "file://" + dir + "/edits"}), port+".ha."+id
+		}
+		h.NameNodes = append(h.NameNodes, stockDaemon(filepath.Join(dir, fmt.Sprint("namenode", i)), stock.NameNode, s, port))
+	}
+	h.format(t)
+	for _, d := range h.NameNodes {
+		d.Launch(t)
+	}
+	h.DataNode.Launch(t)
+	for _, d := range h.NameNodes {
+		d.awaitPorts(t)
+	}
+	if len(h.NameNodes) > 1 {
+		h.haAdmin(t, "-transitionToActive", 0)
+	}
+	h.awaitWritable(t)
+}
+
+func (h *HDFS) format(t T) {
+	t.Helper()
+	first := h.NameNodes[0]
+	first.Set(t, nil)
+	format := Client{Hadoop(t), first.ConfDir()}.Java(stock.NameNode, "-format", "-force")
+	format.Dir = first.Dir
+	format.Run(t)
+	for _, d := range h.NameNodes[1:] {
+		check(t, os.CopyFS(filepath.Join(d.Dir, "dfs"), os.DirFS(filepath.Join(first.Dir, "dfs"))))
+	}
+}
+
+func (h *HDFS) awaitWritable(t T) {
+	t.Helper()
+	fs := h.Client(t)
+	h.DataNode.Await(t, "the DataNode to register", func() error {
+		stat, err := fs.StatFs()
+		if err == nil && stat.Remaining == 0 {
+			return errors.New("no room yet")
+		}
+		return err
+	})
+	for _, dir := range []string{"/tmp", "/user"} {
+		check(t, fs.Mkdir(dir, 0o777))
+	}
+}
+
+// Failover makes NameNode i of an HA pair active, and the other a standby if it still runs.
+func (h *HDFS) Failover(t T, i int) {
+	t.Helper()
+	if !h.NameNodes[1-i].Exited() {
+		h.haAdmin(t, "-transitionToStandby", 1-i)
+	}
+	h.haAdmin(t, "-transitionToActive", i)
+}
+
+func (h *HDFS) haAdmin(t T, transition string, i int) {
+	t.Helper()
+	args := []string{stock.HAAdmin, transition, fmt.Sprint("nn", i)}
+	if transition == "-transitionToActive" {
+		args = append(args, "--forceactive") // or it waits to hear from a dead peer
+	}
+	Client{Hadoop(t), h.NameNodes[i].ConfDir()}.Java(args...).Run(t)
+}
+
+// Client connects as the superuser, sparing a test the JVM of `hadoop fs`.
+func (h *HDFS) Client(t T) *hdfs.Client {
+	t.Helper()
+	me, err := user.Current()
+	check(t, err)
+	fs, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: h.addresses, User: me.Username})
+	check(t, err)
+	t.Cleanup(func() { _ = fs.Close() })
+	return fs
+}
+
+// TempDir makes a new folder that anyone may write to, and returns its path.
+func (h *HDFS) TempDir(t T) string {
+	t.Helper()
+	dir := "/tmp/" + strings.ToLower(rand.Text()[:10])
+	check(t, h.Client(t).Mkdir(dir, 0o777))
+	return dir
+}
+
+// Write creates a file that anyone may read, with any missing folders.
+func (h *HDFS) Write(t T, name string, data []byte) {
+	t.Helper()
+	fs := h.Client(t)
+	check(t, fs.MkdirAll(path.Dir(name), 0o755))
+	w, err := fs.Create(name)
+	check(t, err)
+	_, err = w.Write(data)
+	check(t, err)
+	Eventually(t, "the close of "+name, w.Close) // refused until the DataNode has reported the last block
+}
+
+// Read returns a file's text.
+func (h *HDFS) Read(t T, name string) string {
+	t.Helper()
+	data, err := h.Client(t).ReadFile(name)
+	check(t, err)
+	return string(data)
+}
