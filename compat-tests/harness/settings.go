@@ -28,7 +28,6 @@ var settingFiles = []struct{ prefix, file string }{
 	{"yarn.scheduler.capacity.", "capacity-scheduler.xml"},
 	{"yarn.resource-types", "resource-types.xml"},
 	{"yarn.app.mapreduce.", "mapred-site.xml"},
-	{"mapreduce.shuffle.", "yarn-site.xml"},
 	{"mapreduce.", "mapred-site.xml"},
 	{"yarn.", "yarn-site.xml"},
 	{"bobbin.", "yarn-site.xml"},
