@@ -84,11 +84,10 @@ func New(t T, o Options) *Cluster {
 	}
 	addresses := freeAddresses(t, rmPorts...).With(freeAddresses(t, historyPorts...))
 	c.Dir = TempDir(t, "cluster")
-	c.Client = Client{Hadoop: Hadoop(t), ConfDir: filepath.Join(c.Dir, "conf")}
+	c.Client = Client{Hadoop: c.HDFS.hadoop, ConfDir: filepath.Join(c.Dir, "conf")}
 	tuning := quickSettings
 	if o.Untuned {
-		c.Hadoop, _ = plainHadoop() // Hadoop has just succeeded
-		tuning = nil
+		c.Hadoop, tuning = PlainHadoop(t), nil
 	}
 	own := "/tmp/" + filepath.Base(c.Dir)
 	c.Settings = baseSettings.With(tuning, c.HDFS.Settings, addresses, Settings{
@@ -150,7 +149,7 @@ func (c *Cluster) Start(t T) {
 // StartHistoryServer starts stock's JobHistory server at the addresses in the cluster's settings.
 func (c *Cluster) StartHistoryServer(t T) *Daemon {
 	t.Helper()
-	d := stockDaemon(filepath.Join(c.Dir, "history"), stock.HistoryServer, c.Settings, historyPorts...)
+	d := stockDaemon(c.Hadoop, filepath.Join(c.Dir, "history"), stock.HistoryServer, c.Settings, historyPorts...)
 	d.Start(t)
 	t.Cleanup(func() { d.Kill() })
 	return d

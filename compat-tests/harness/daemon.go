@@ -75,9 +75,9 @@ func (d *Daemon) awaitPorts(t T) {
 }
 
 // stockDaemon describes a daemon that only stock Hadoop has.
-func stockDaemon(dir, class string, s Settings, ports ...string) *Daemon {
-	return &Daemon{Kind: Stock, Dir: dir, Settings: s, ports: ports, command: func(t T, d *Daemon) Cmd {
-		return Client{Hadoop: Hadoop(t), ConfDir: d.ConfDir()}.Java("-Xmx1g", class)
+func stockDaemon(h *stock.Hadoop, dir, class string, s Settings, ports ...string) *Daemon {
+	return &Daemon{Kind: Stock, Dir: dir, Settings: s, ports: ports, command: func(_ T, d *Daemon) Cmd {
+		return Client{Hadoop: h, ConfDir: d.ConfDir()}.Java("-Xmx1g", class)
 	}}
 }
 

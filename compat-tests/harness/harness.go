@@ -10,16 +10,10 @@
 package harness
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
 )
 
 // patience bounds every wait. It is long because a test must not fail on a busy machine.
@@ -99,55 +93,6 @@ func Eventually(t T, what string, condition func() error) {
 		}
 		time.Sleep(min(waited/20+time.Millisecond, 200*time.Millisecond))
 	}
-}
-
-var (
-	plainHadoop = sync.OnceValues(func() (*stock.Hadoop, error) { return stock.FetchHadoop(context.Background()) })
-	quickHadoop = sync.OnceValues(func() (*stock.Hadoop, error) {
-		h, err := plainHadoop()
-		if err != nil {
-			return nil, err
-		}
-		return h.Quick(context.Background())
-	})
-	binary = sync.OnceValues(func() (string, error) {
-		if path := os.Getenv("BOBBIN_BINARY"); path != "" {
-			return filepath.Abs(path)
-		}
-		path := filepath.Join(run.dir, "bobbin")
-		build := exec.Command("go", "build", "-o", path, "github.com/bobbin-yarn/bobbin/cmd/bobbin")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := build.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("build bobbin: %w\n%s", err, out)
-		}
-		return path, nil
-	})
-)
-
-// Hadoop is stock Hadoop, set up to start quickly.
-func Hadoop(t T) *stock.Hadoop {
-	t.Helper()
-	h, err := quickHadoop()
-	check(t, err)
-	return h
-}
-
-// Binary is the path of bobbin: $BOBBIN_BINARY, or else built from this tree.
-func Binary(t T) string {
-	t.Helper()
-	path, err := binary()
-	check(t, err)
-	return path
-}
-
-// Compile builds the Java files below sourceDir against Hadoop and returns a jar.
-func Compile(t T, sourceDir string) string {
-	t.Helper()
-	h, err := plainHadoop()
-	check(t, err)
-	jar, err := h.Compile(context.Background(), sourceDir)
-	check(t, err)
-	return jar
 }
 
 func check(t T, err error) {

@@ -22,6 +22,7 @@ type HDFS struct {
 	NameNodes []*Daemon // two under HA, where the first starts active
 	DataNode  *Daemon
 
+	hadoop    *stock.Hadoop
 	addresses []string
 }
 
@@ -52,8 +53,13 @@ func SharedHDFS(t T) *HDFS {
 // StartHDFS starts a file system for t alone.
 func StartHDFS(t T, extra Settings) *HDFS {
 	t.Helper()
+	return startHDFS(t, Hadoop(t), extra)
+}
+
+func startHDFS(t T, hadoop *stock.Hadoop, extra Settings) *HDFS {
+	t.Helper()
 	address := FreeAddress(t)
-	h := &HDFS{URI: "hdfs://" + address, addresses: []string{address}}
+	h := &HDFS{URI: "hdfs://" + address, hadoop: hadoop, addresses: []string{address}}
 	h.start(t, Settings{"dfs.namenode.rpc-address": address, "dfs.namenode.http-address": FreeAddress(t)}, extra)
 	return h
 }
@@ -61,7 +67,7 @@ func StartHDFS(t T, extra Settings) *HDFS {
 // StartHAHDFS starts a file system for t alone, with two NameNodes under the name service "ha".
 func StartHAHDFS(t T, extra Settings) *HDFS {
 	t.Helper()
-	h := &HDFS{URI: "hdfs://ha"}
+	h := &HDFS{URI: "hdfs://ha", hadoop: Hadoop(t)}
 	s := Settings{
 		"dfs.nameservices":                      "ha",
 		"dfs.ha.namenodes.ha":                   "nn0,nn1",
@@ -83,14 +89,14 @@ func (h *HDFS) start(t T, addresses, extra Settings) {
 	h.Settings = hdfsClientSettings.With(addresses, Settings{"fs.defaultFS": h.URI}, extra)
 	server := hdfsServerSettings.With(h.Settings, Settings{"hadoop.tmp.dir": "${user.dir}"})
 	dataPorts := []string{"dfs.datanode.address", "dfs.datanode.ipc.address", "dfs.datanode.http.address"}
-	h.DataNode = stockDaemon(filepath.Join(dir, "datanode"), stock.DataNode, server.With(freeAddresses(t, dataPorts...)), dataPorts[0])
+	h.DataNode = stockDaemon(h.hadoop, filepath.Join(dir, "datanode"), stock.DataNode, server.With(freeAddresses(t, dataPorts...)), dataPorts[0])
 	for i := range h.addresses {
 		s, port := server, "dfs.namenode.rpc-address"
 		if len(h.addresses) > 1 {
 			id := fmt.Sprint("nn", i)
 			s, port = s.With(Settings{"dfs.ha.namenode.id": id, "dfs.namenode.shared.edits.dir": "file://" + dir + "/edits"}), port+".ha."+id
 		}
-		h.NameNodes = append(h.NameNodes, stockDaemon(filepath.Join(dir, fmt.Sprint("namenode", i)), stock.NameNode, s, port))
+		h.NameNodes = append(h.NameNodes, stockDaemon(h.hadoop, filepath.Join(dir, fmt.Sprint("namenode", i)), stock.NameNode, s, port))
 	}
 	h.format(t)
 	for _, d := range h.NameNodes {
@@ -110,7 +116,7 @@ func (h *HDFS) format(t T) {
 	t.Helper()
 	first := h.NameNodes[0]
 	first.Set(t, nil)
-	format := Client{Hadoop(t), first.ConfDir()}.Java(stock.NameNode, "-format", "-force")
+	format := Client{h.hadoop, first.ConfDir()}.Java(stock.NameNode, "-format", "-force")
 	format.Dir = first.Dir
 	format.Run(t)
 	for _, d := range h.NameNodes[1:] {
@@ -148,7 +154,7 @@ func (h *HDFS) haAdmin(t T, transition string, i int) {
 	if transition == "-transitionToActive" {
 		args = append(args, "--forceactive") // or it waits to hear from a dead peer
 	}
-	Client{Hadoop(t), h.NameNodes[i].ConfDir()}.Java(args...).Run(t)
+	Client{h.hadoop, h.NameNodes[i].ConfDir()}.Java(args...).Run(t)
 }
 
 // Client connects as the superuser, sparing a test the JVM of `hadoop fs`.
