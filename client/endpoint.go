@@ -1,0 +1,58 @@
+package client
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+)
+
+// Endpoint is one service of a daemon, or of several of which one is active.
+type Endpoint struct {
+	Addrs []string // host:port, tried in turn
+	Retry Retry
+}
+
+// Retry says how long a call waits for a service that is down or standing by.
+// The zero value tries each address once.
+type Retry struct {
+	MaxWait  time.Duration // counted from the call's first failure; negative for no limit
+	Interval time.Duration // the pause between rounds over all addresses grows to this
+}
+
+// Forever is a wait that has no limit.
+const Forever time.Duration = -1
+
+// RMEndpoint returns one of the ResourceManager's services, such as
+// [conf.RMAddress], at every HA id and with the patience that cfg asks for.
+func RMEndpoint(cfg *conf.Config, service conf.RMAddressKey) Endpoint {
+	retry := Retry{MaxWait: conf.RMConnectWait.Get(cfg), Interval: conf.RMConnectInterval.Get(cfg)}
+	if conf.RMHAEnabled.Get(cfg) {
+		base := cmp.Or(conf.FailoverSleepBase.Get(cfg), retry.Interval)
+		retry.Interval = cmp.Or(conf.FailoverSleepMax.Get(cfg), retry.Interval)
+		if attempts := conf.FailoverAttempts.Get(cfg); attempts >= 0 {
+			retry.MaxWait = failoverTime(attempts, base, retry.Interval)
+		}
+	}
+	return Endpoint{Addrs: service.Dial(cfg), Retry: retry}
+}
+
+// failoverTime returns how long stock's client takes to use up its attempts. A
+// Link tries far more often, so it must count time to be as patient.
+func failoverTime(attempts int, base, longest time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	var total time.Duration
+	pause := base
+	for ; attempts > 0 && pause > 0 && pause < longest; attempts-- {
+		total, pause = total+pause, 2*pause
+	}
+	if pause = min(pause, longest); pause > 0 && time.Duration(attempts) > century/pause {
+		return Forever
+	}
+	return total + time.Duration(attempts)*pause
+}
+
+// NodeRetry returns the patience that cfg asks for with NodeManagers.
+func NodeRetry(cfg *conf.Config) Retry {
+	return Retry{MaxWait: conf.NMConnectWait.Get(cfg), Interval: conf.NMConnectInterval.Get(cfg)}
+}

@@ -1,0 +1,153 @@
+// Package nodelogs reads containers' logs from a NodeManager's REST API, which
+// serves them for as long as their application is known to that node.
+package nodelogs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+)
+
+// ErrNotFound means that the node has no such log, or has none yet.
+var ErrNotFound = errors.New("no such log")
+
+const (
+	answerTimeout = time.Minute
+	// connsPerNode bounds the load of following many containers on one node.
+	connsPerNode  = 8
+	maxListBytes  = 16 << 20
+	maxErrorBytes = 1 << 10
+)
+
+// Client talks to any number of NodeManagers.
+type Client struct {
+	http   *http.Client
+	scheme string
+	user   string
+}
+
+// NewClient returns a client that names user to the nodes' access checks.
+func NewClient(user string, https bool) *Client {
+	c := &Client{scheme: "http", user: user, http: &http.Client{Transport: &http.Transport{
+		DialContext:           (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
+		ResponseHeaderTimeout: answerTimeout,
+		MaxConnsPerHost:       connsPerNode,
+		MaxIdleConnsPerHost:   connsPerNode,
+	}}}
+	if https {
+		c.scheme = "https"
+	}
+	return c
+}
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Container is the logs of one container.
+type Container struct {
+	client *Client
+	url    url.URL
+}
+
+// Container finds a container's logs on the node with the given web address,
+// which is host:port with or without a scheme.
+func (c *Client) Container(webAddr string, id ids.Container) Container {
+	scheme, host, ok := strings.Cut(webAddr, "://")
+	if !ok {
+		scheme, host = c.scheme, webAddr
+	}
+	return Container{c, url.URL{Scheme: scheme, Host: host, Path: "/ws/v1/node/containers/" + id.String() + "/logs"}}
+}
+
+// File describes one log file.
+type File struct {
+	Name       string `json:"fileName"`
+	Size       int64  `json:"fileSize,string"`
+	Modified   string `json:"lastModifiedTime"` // as the node words it
+	Aggregated bool   `json:"-"`                // a part that has already left the node
+}
+
+// List returns the container's log files.
+func (c Container) List(ctx context.Context) ([]File, error) {
+	body, err := c.get(ctx, "", "application/json", url.Values{})
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	files, err := parseList(io.LimitReader(body, maxListBytes))
+	if err != nil {
+		return nil, fmt.Errorf("read the list of logs from %s: %w", c.url.Host, err)
+	}
+	return files, nil
+}
+
+type listing struct {
+	Kind  string          `json:"logAggregationType"`
+	Files oneOrMany[File] `json:"containerLogInfo"`
+}
+
+func parseList(r io.Reader) ([]File, error) {
+	var doc struct {
+		Listings oneOrMany[listing] `json:"containerLogsInfo"`
+	}
+	if err := json.NewDecoder(r).Decode(&doc); err != nil {
+		return nil, err
+	}
+	var files []File
+	for _, l := range doc.Listings {
+		for _, f := range l.Files {
+			f.Aggregated = l.Kind == "AGGREGATED"
+			files = append(files, f)
+		}
+	}
+	return files, nil
+}
+
+// oneOrMany reads a JSON list, which stock writes bare when it has one element.
+type oneOrMany[T any] []T
+
+func (l *oneOrMany[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*[]T)(l))
+	}
+	*l = make([]T, 1)
+	return json.Unmarshal(data, &(*l)[0])
+}
+
+func (c Container) get(ctx context.Context, file, accept string, query url.Values) (io.ReadCloser, error) {
+	u := c.url
+	if file != "" {
+		u.RawPath = u.Path + "/" + url.PathEscape(file)
+		u.Path += "/" + file
+	}
+	query.Set("user.name", c.client.user)
+	u.RawQuery = query.Encode()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	resp, err := c.client.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusOK {
+		return resp.Body, nil
+	}
+	defer resp.Body.Close()
+	reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
+	err = fmt.Errorf("%s answered %s: %s", u.Host, resp.Status, strings.TrimSpace(string(reason)))
+	if resp.StatusCode == http.StatusNotFound {
+		err = fmt.Errorf("%w: %w", ErrNotFound, err)
+	}
+	return nil, err
+}
