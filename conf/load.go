@@ -22,8 +22,8 @@ var siteFiles = []struct {
 }{
 	{"core-site.xml", everyone},
 	{"hdfs-site.xml", everyone},
-	{"mapred-site.xml", Client | NodeManager},
 	{"yarn-site.xml", everyone},
+	{"mapred-site.xml", Client | NodeManager},
 	{"resource-types.xml", everyone},
 	{"node-resources.xml", NodeManager},
 	{capacityFile, ResourceManager},

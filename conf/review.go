@@ -1,0 +1,102 @@
+package conf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// acceptUnsupported lists the keys whose refusal the operator waives.
+var acceptUnsupported = List("bobbin.accept-unsupported", "")
+
+// A Finding is a setting that a daemon cannot honour.
+type Finding struct {
+	Setting
+	Reason string
+}
+
+// A Review is what a daemon has to say about its configuration before it starts.
+type Review struct {
+	// Notices are ignored settings. Their values may be secret.
+	Notices []Finding
+	// Refusals are settings that restrict access or guard data.
+	Refusals []Finding
+	// Loopback says which key opens the daemon to other hosts, or is "" if it is open.
+	Loopback string
+}
+
+// Err lists the refusals, or is nil if there are none.
+func (r Review) Err() error {
+	if len(r.Refusals) == 0 {
+		return nil
+	}
+	var lines strings.Builder
+	var keys []string
+	for _, f := range r.Refusals {
+		fmt.Fprintf(&lines, "\n  %v", f.Errorf("is %q, but %s", trim(f.Value), f.Reason))
+		keys = append(keys, f.Key)
+	}
+	return fmt.Errorf("refusing to start: these settings restrict access or guard data, and cannot be honoured:%s\n"+
+		"To run without what they give, set %s to %s", lines.String(), acceptUnsupported.Name(), strings.Join(keys, ","))
+}
+
+// Review finds the settings that stock's daemon would act on and ours will not.
+func (c *Config) Review(daemon Role) Review {
+	var r Review
+	waived := acceptUnsupported.Get(c)
+	for _, s := range c.Prefixed("") {
+		rule, ok := c.ruleFor(s, daemon)
+		switch {
+		case !ok:
+		case rule.verdict == notice:
+			r.Notices = append(r.Notices, Finding{s, rule.reason})
+		case slices.ContainsFunc(waived, func(key string) bool { return c.currentName(key) == s.Key }):
+			r.Notices = append(r.Notices, Finding{s, rule.reason + "; waived by " + acceptUnsupported.Name()})
+		default:
+			r.Refusals = append(r.Refusals, Finding{s, rule.reason})
+		}
+	}
+	if c.loopbackOnly(daemon) && !OwnUserOnly.Get(c) {
+		r.Loopback = fmt.Sprintf("listening on loopback only; to serve other hosts, set %s to the ResourceManager's host name", rmHostname.Name())
+	}
+	return r
+}
+
+// ruleFor returns the rule under which the daemon must speak of the setting.
+func (c *Config) ruleFor(s Setting, daemon Role) (rule, bool) {
+	if honoured(s.Key, daemon) || c.isStockDefault(s) {
+		return rule{}, false
+	}
+	for _, r := range rules {
+		if !slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, s.Key) }) {
+			continue
+		}
+		if r.feature != "" && c.inUse(r.feature, daemon) || r.when != nil && !r.when(c, s) {
+			continue
+		}
+		return r, r.verdict != silent && r.daemons&daemon != 0
+	}
+	return rule{}, false
+}
+
+func honoured(key string, daemon Role) bool {
+	return slices.ContainsFunc(table, func(d *Declaration) bool { return d.honouredBy&daemon != 0 && match(d.Name, key) })
+}
+
+// inUse reports whether a feature's switch is both changed and honoured.
+func (c *Config) inUse(feature string, daemon Role) bool {
+	s, set := c.settings[feature]
+	return set && !c.isStockDefault(s) && honoured(feature, daemon)
+}
+
+// isStockDefault reports whether the setting only spells out stock's default,
+// as the files that cluster managers write do for hundreds of keys.
+func (c *Config) isStockDefault(s Setting) bool {
+	stock, _ := c.expand(stockDefaults()[s.Key])
+	if stock == "" && strings.EqualFold(trim(s.Value), "false") {
+		return true // a switch that no file of defaults lists is off
+	}
+	a, errA := ParseFloat(s.Value)
+	b, errB := ParseFloat(stock)
+	return errA == nil && errB == nil && a == b || slices.EqualFunc(SplitList(s.Value), SplitList(stock), strings.EqualFold)
+}

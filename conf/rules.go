@@ -1,0 +1,205 @@
+package conf
+
+import (
+	"slices"
+	"strings"
+)
+
+// A verdict says what a daemon does about a setting that it does not honour.
+type verdict uint8
+
+const (
+	silent verdict = iota
+	notice
+	refusal
+)
+
+// A rule covers keys that are set to something other than stock's default and
+// that no typed key declares. The first rule that fits decides; a key that
+// none fits belongs to another program.
+type rule struct {
+	keys    []string // a * stands for any text
+	verdict verdict
+	daemons Role
+	reason  string
+	when    func(*Config, Setting) bool // if set, the rule fits only these values
+	feature string                      // if set, the rule fits only while that key is not in use
+}
+
+var rules = slices.Concat(dormantRules, refusalRules, silentRules, noticeRules)
+
+// keys splits at white space. RM. and NM. stand for the daemons' prefixes.
+func keys(patterns string) []string {
+	return strings.Fields(strings.NewReplacer("RM.", "yarn.resourcemanager.", "NM.", "yarn.nodemanager.").Replace(patterns))
+}
+
+// under covers the details of a feature. While it is off they mean nothing,
+// and while it is unsupported its switch speaks for all of them.
+func under(feature, patterns string) rule {
+	return rule{keys: keys(patterns), feature: keys(feature)[0], when: func(_ *Config, s Setting) bool {
+		return s.Key != keys(feature)[0]
+	}}
+}
+
+var dormantRules = []rule{
+	under("hadoop.security.authentication", `RM.principal* RM.keytab NM.principal NM.keytab yarn.*.webapp.spnego-*
+		yarn.web-proxy.principal yarn.web-proxy.keytab hadoop.kerberos.* hadoop.security.auth_to_local*
+		hadoop.security.kerberos.* RM.proxy-user-privileges.enabled RM.webapp.delegation-token-auth-filter.enabled
+		RM.delegation-token* RM.delayed.delegation-token.* RM.webapp.proxyuser.*`),
+	under("hadoop.security.authorization", `security.*.acl* security.*.hosts*`),
+	under("hadoop.security.group.mapping", `hadoop.security.group.mapping.*`),
+	under("hadoop.http.authentication.type", `hadoop.http.authentication.kerberos.* hadoop.http.authentication.sign*
+		hadoop.http.authentication.token.* hadoop.http.authentication.cookie.*`),
+	under("yarn.http.policy", `yarn.*.webapp.https.address* hadoop.ssl.* hadoop.http.sni.*`),
+	under("RM.webapp.rest-csrf.enabled", `RM.webapp.rest-csrf.*`),
+	under("NM.webapp.rest-csrf.enabled", `NM.webapp.rest-csrf.*`),
+	under("RM.ha.enabled", `RM.ha.* RM.cluster-id`),
+	under("RM.recovery.enabled", `RM.store.class RM.*state-store.* RM.zk-* RM.work-preserving-recovery.* RM.epoch*
+		RM.fail-fast yarn.fail-fast hadoop.zk.*`),
+	under("NM.recovery.enabled", `NM.recovery.*`),
+	under("NM.container-executor.class", `NM.linux-container-executor.* NM.runtime.linux.* NM.network-tagging*
+		NM.resource.memory.enabled NM.resource.memory.cgroups.* NM.resource.cpu.* NM.resource.disk.* NM.resource.network.*`),
+	under("NM.resource-plugins", `NM.resource-plugins.*`),
+	under("NM.elastic-memory-control.enabled", `NM.elastic-memory-control.*`),
+	under("NM.numa-awareness.enabled", `NM.numa-awareness.*`),
+	under("NM.container-log-monitor.enable", `NM.container-log-monitor.*`),
+	under("NM.amrmproxy.enabled", `NM.amrmproxy.* NM.least-load-policy-selector.*`),
+	under("NM.node-labels.provider", `NM.node-labels.*`),
+	under("NM.node-attributes.provider", `NM.node-attributes.*`),
+	under("yarn.log-aggregation-enable", `yarn.log-aggregation.* yarn.log-aggregation-status.* NM.log-aggregation.*
+		NM.remote-app-log-dir* RM.max-log-aggregation-diagnostics-in-memory`),
+	under("yarn.node-labels.enabled", `yarn.node-labels.* RM.node-labels.* RM.nodestore-rootdir.* yarn.fs-store.*`),
+	under("RM.scheduler.monitor.enable", `RM.scheduler.monitor.* RM.monitor.capacity.*`),
+	under("RM.reservation-system.enable", `RM.reservation-system.* yarn.acl.reservation-enable`),
+	under("RM.placement-constraints.handler", `RM.placement-constraints.*`),
+	under("RM.opportunistic-container-allocation.enabled", `RM.opportunistic* RM.nm-container-queuing.*`),
+	under("RM.nodemanagers.heartbeat-interval-scaling-enable", `RM.nodemanagers.heartbeat-interval-*`),
+	under("RM.submission-preprocessor.enabled", `RM.submission-preprocessor.*`),
+	under("RM.application-tag-based-placement.enable", `RM.application-tag-based-placement.username.whitelist`),
+	under("yarn.scheduler.configuration.store.class", `yarn.scheduler.configuration.*`),
+	under("yarn.system-metrics-publisher.enabled", `RM.system-metrics-publisher.* yarn.rm.system-metrics-publisher.* NM.emit-container-events`),
+	under("yarn.webapp.ui2.enable", `yarn.webapp.ui2.*`),
+}
+
+func refuse(daemons Role, patterns, reason string) rule {
+	return rule{keys: keys(patterns), verdict: refusal, daemons: daemons, reason: reason}
+}
+
+func (r rule) onlyIf(when func(*Config, Setting) bool) rule {
+	r.when = when
+	return r
+}
+
+func is(value string) func(*Config, Setting) bool {
+	return func(_ *Config, s Setting) bool { return strings.EqualFold(trim(s.Value), value) }
+}
+
+var refusalRules = []rule{
+	refuse(daemons, `hadoop.security.authentication`, "Kerberos is not supported"),
+	refuse(daemons, `hadoop.security.authorization`, "service-level authorization is not supported"),
+	refuse(daemons, `hadoop.rpc.protection hadoop.security.saslproperties.resolver.class`, "this protection of RPC is not supported"),
+	refuse(daemons, `hadoop.http.authentication.type hadoop.http.authentication.simple.anonymous.allowed
+		hadoop.security.instrumentation.requires.admin`, "web authentication is not supported"),
+	refuse(daemons, `hadoop.http.filter.initializers`, "Java web filters cannot run").onlyIf(hasUnknownFilter),
+	refuse(daemons, `yarn.http.policy`, "HTTPS is not supported").onlyIf(is("HTTPS_ONLY")),
+	refuse(daemons, `yarn.acl.enable`, "ACLs are not enforced"),
+	refuse(daemons, `yarn.webapp.filter-entity-list-by-user`, "lists are not filtered by user"),
+	refuse(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only, and ACLs are on").onlyIf(changesACLGroups),
+
+	refuse(ResourceManager, `yarn.admin.acl`, "the administrators' ACL is not enforced"),
+	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
+	refuse(ResourceManager, `RM.nodes.include-path RM.nodes.exclude-path RM.resource-tracker.nm.ip-hostname-check`, "any node may register"),
+	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
+	refuse(ResourceManager, `RM.webapp.rest-csrf.enabled`, "the CSRF header is not checked"),
+	refuse(ResourceManager, `RM.webapp.xfs-filter.xframe-options`, "pages allow frames of the same origin").onlyIf(is("DENY")),
+	refuse(ResourceManager, `RM.ha.enabled`, "there is no leader election, so two ResourceManagers could both act"),
+	refuse(ResourceManager, `RM.recovery.enabled`, "applications are not stored, and a restart loses them"),
+	refuse(ResourceManager, `yarn.scheduler.configuration.store.class RM.configuration.provider-class`,
+		"queues and their ACLs are read from the configuration folder only"),
+
+	refuse(NodeManager, `NM.container-executor.class`, "containers run as the NodeManager's own user, without cgroups"),
+	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
+	refuse(NodeManager, `NM.webapp.rest-csrf.enabled`, "the CSRF header is not checked"),
+	refuse(NodeManager, `NM.webapp.xfs-filter.xframe-options`, "pages allow frames of the same origin").onlyIf(is("DENY")),
+	refuse(NodeManager, `NM.recovery.enabled`, "containers do not survive a restart of the NodeManager"),
+	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
+	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
+}
+
+// hasUnknownFilter reports a web filter that may restrict access by itself.
+// Stock's own do so only under keys that have rules of their own.
+func hasUnknownFilter(_ *Config, s Setting) bool {
+	stock := []string{
+		"org.apache.hadoop.http.lib.StaticUserWebFilter",
+		"org.apache.hadoop.security.AuthenticationFilterInitializer",
+		"org.apache.hadoop.security.HttpCrossOriginFilterInitializer",
+		"org.apache.hadoop.security.authentication.server.ProxyUserAuthenticationFilterInitializer",
+	}
+	return slices.ContainsFunc(SplitList(s.Value), func(class string) bool { return !slices.Contains(stock, class) })
+}
+
+func changesACLGroups(c *Config, s Setting) bool {
+	return strings.EqualFold(c.Get("yarn.acl.enable"), "true") && !asksUnixGroups(c, s)
+}
+
+func asksUnixGroups(_ *Config, s Setting) bool {
+	return strings.Contains(s.Value, "BasedUnixGroupsMapping")
+}
+
+var silentRules = []rule{
+	// These tune a JVM, its threads and its event queues, or Windows.
+	{keys: keys(`yarn.*thread-count yarn.*threads-count yarn.*pool-size yarn.*threadpool-size-max yarn.*dispatcher.*
+		yarn.ipc.* NM.container-localizer.* NM.localizer.address NM.windows-* NM.aux-services.*.system-classes
+		NM.container-executor.exit-code-file.timeout-ms NM.process-kill-wait.ms yarn.apps.cache.*
+		RM.application-timeouts.monitor.interval-ms RM.decommissioning-nodes-watcher.poll-interval-secs
+		mapreduce.shuffle.max.threads mapreduce.shuffle.*buffer.size mapreduce.shuffle.transferTo.allowed
+		mapreduce.shuffle.pathcache.* mapreduce.shuffle.listen.queue.size`)},
+	{keys: keys(`hadoop.security.group.mapping`), when: asksUnixGroups},
+	// These are for clients, masters and other servers.
+	{keys: keys(`yarn.app.mapreduce.* yarn.app.container.* yarn.application.classpath yarn.client.* yarn.minicluster.*
+		yarn.is.minicluster yarn.router.* yarn.sharedcache.* yarn.registry.* yarn.security.* yarn.web-proxy.bind-host
+		yarn.log-aggregation.retain-* yarn.log-aggregation.debug.* yarn.workflow-id.* NM.collector-service.*
+		RM.connect.* RM.webapp.https.address*`)},
+}
+
+func tell(daemons Role, patterns, reason string) rule {
+	return rule{keys: keys(patterns), verdict: notice, daemons: daemons, reason: reason}
+}
+
+func isUnknown(_ *Config, s Setting) bool {
+	_, known := stockDefaults()[s.Key]
+	return !known
+}
+
+const (
+	unsupported = "it is not supported"
+	unknown     = "it is not supported, or is not a key that Hadoop 3.4.2 knows"
+)
+
+var noticeRules = []rule{
+	tell(daemons, `bobbin.*`, "Bobbin has no such key"),
+	tell(daemons, `yarn.timeline-service.enabled`, "nothing is published to the timeline service"),
+	tell(daemons, `yarn.federation.enabled`, "federation is not supported"),
+	{keys: keys(`yarn.timeline-service.* yarn.federation.*`)},
+	tell(ResourceManager, `RM.reservation-system.enable`, "reservations are not supported"),
+	tell(ResourceManager, `RM.placement-constraints.handler`, "placement constraints are not supported"),
+	tell(ResourceManager, `RM.opportunistic-container-allocation.enabled`, "opportunistic containers are not supported"),
+	tell(NodeManager, `NM.opportunistic-* NM.distributed-scheduling.enabled`, "opportunistic containers are not supported"),
+	tell(ResourceManager, `RM.scheduler.monitor.enable`, "containers are not preempted"),
+	tell(ResourceManager, `yarn.node-labels.enabled`, "node labels are not supported"),
+	tell(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only"),
+
+	tell(ResourceManager, `RM.* yarn.scheduler.*`, unknown).onlyIf(isUnknown),
+	tell(NodeManager, `NM.* mapreduce.shuffle.*`, unknown).onlyIf(isUnknown),
+	tell(ResourceManager, `RM.* yarn.scheduler.* yarn.am.* yarn.nm.* yarn.app.attempt.* yarn.cluster.* yarn.acl.*
+		yarn.resource-types.* yarn.node-labels.* yarn.node-attribute.* yarn.fs-store.* yarn.web-proxy.* yarn.tracking.*
+		yarn.http.rmwebapp.* yarn.*system-metrics-publisher.* yarn.log-aggregation-status.* yarn.fail-fast
+		yarn.webapp.ui* yarn.webapp.api-service.* yarn.webapp.enable-rest-app-submissions
+		net.topology.* hadoop.zk.* hadoop.proxyuser.* hadoop.user.group.static.mapping.overrides hadoop.security.groups.*`, unsupported),
+	tell(NodeManager, `NM.* mapreduce.shuffle.* yarn.log-aggregation* yarn.log.server.* yarn.intermediate-data-encryption.*
+		hadoop.security.key.provider.path hadoop.socks.server hadoop.rpc.socket.factory.*`, unsupported),
+	tell(daemons, `yarn.webapp.* yarn.http.* hadoop.http.* hadoop.prometheus.* hadoop.caller.context.enabled
+		hadoop.security.token.service.use_ip hadoop.security.dns.interface hadoop.security.dns.nameserver
+		hadoop.security.resolver.impl hadoop.token.files hadoop.tokens ipc.maximum.* ipc.server.max.connections
+		ipc.backoff.* ipc.callqueue.* ipc.scheduler.* ipc.803*.*`, unsupported),
+}
