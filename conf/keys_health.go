@@ -5,7 +5,7 @@ import "time"
 // The NodeManager's health scripts.
 var (
 	HealthScripts        = List("yarn.nodemanager.health-checker.scripts", "script")
-	HealthInterval       = Duration("yarn.nodemanager.health-checker.interval-ms", 10*time.Minute, time.Millisecond, AtLeast(time.Duration(0)))
+	HealthInterval       = Duration("yarn.nodemanager.health-checker.interval-ms", 10*time.Minute, time.Millisecond, AtLeast(time.Millisecond))
 	HealthTimeout        = Duration("yarn.nodemanager.health-checker.timeout-ms", 20*time.Minute, time.Millisecond, AtLeast(time.Millisecond))
 	HealthBeforeStartup  = Bool("yarn.nodemanager.health-checker.run-before-startup", false)
 	HealthScriptPath     = String("yarn.nodemanager.health-checker.*.path", "")
