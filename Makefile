@@ -1,0 +1,45 @@
+export CGO_ENABLED := 0
+
+UNIT = $(shell go list ./... | grep -v /compat-tests)
+# Scenarios start real daemons, so Go's test cache can't tell when they are stale.
+SCENARIOS = go test -count=1 -p 1 -timeout 3h
+GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+.PHONY: build demo test test-unit pairings upstream bench fuzz lint generate prerequisites clean
+
+build:
+	go build -trimpath -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
+
+demo: build
+	scripts/demo.sh
+
+test: test-unit prerequisites
+	$(SCENARIOS) ./compat-tests/...
+
+test-unit:
+	go test $(UNIT)
+
+pairings: prerequisites
+	BOBBIN_PAIRINGS=$${BOBBIN_PAIRINGS:-all} $(SCENARIOS) ./compat-tests
+
+upstream: prerequisites
+	BOBBIN_UPSTREAM=$${BOBBIN_UPSTREAM:-all} $(SCENARIOS) -v ./compat-tests/upstream
+
+bench: build prerequisites
+	BOBBIN_BINARY=bin/bobbin go run ./compat-tests/bench
+
+fuzz:
+	scripts/fuzz.sh $(UNIT)
+
+lint: prerequisites
+	go vet ./...
+	go run $(GOLANGCI_LINT) run ./...
+
+generate:
+	go run ./protocols/internal/generate protocols/pb hadooprpc/internal/wire
+
+prerequisites:
+	@scripts/prerequisites.sh
+
+clean:
+	rm -rf bin

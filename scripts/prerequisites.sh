@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Makes sure of the system packages that stock Hadoop and Spark need. Installs
+# the missing ones where it may, and otherwise names the command.
+set -euo pipefail
+
+apt=() dnf=()
+need() { # need DEBIAN_PACKAGE RPM_PACKAGE PROBE...
+	"${@:3}" >/dev/null 2>&1 || { apt+=("$1") dnf+=("$2"); }
+}
+need openjdk-17-jdk-headless java-17-openjdk-devel "${JAVA_HOME:+$JAVA_HOME/bin/}javac" -version
+need maven maven command -v mvn
+need python3-pip python3-pip python3 -m pip --version
+need procps procps-ng command -v ps
+[ ${#apt[@]} -gt 0 ] || exit 0
+
+if command -v apt-get >/dev/null; then
+	install="apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y ${apt[*]}"
+elif command -v dnf >/dev/null; then
+	install="dnf install -y ${dnf[*]}"
+else
+	echo "The tests need these packages, or your system's equivalents: ${apt[*]}" >&2
+	exit 1
+fi
+
+if [ "$(id -u)" = 0 ]; then
+	sh -c "$install"
+elif sudo -n true 2>/dev/null; then
+	sudo sh -c "$install"
+else
+	echo "The tests need more packages. Install them with: sudo sh -c '$install'" >&2
+	exit 1
+fi
