@@ -26,6 +26,8 @@ const (
 	maxHeldPerConn = 1024
 )
 
+var errPanic = errors.New("panic")
+
 // serverConn is one client's connection. One goroutine reads it, and each call
 // runs and writes its reply on a goroutine of its own.
 type serverConn struct {
@@ -39,19 +41,23 @@ type serverConn struct {
 	writeMu sync.Mutex
 }
 
-func (s *Server) serveConn(socket net.Conn) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	defer socket.Close()
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
-
-	c := &serverConn{
+func (s *Server) newConn(socket net.Conn, cancel context.CancelFunc) *serverConn {
+	return &serverConn{
 		server: s,
 		socket: socket,
 		stream: buffered(socket),
 		cancel: cancel,
 		slots:  make(chan struct{}, s.opts.MaxCallsPerConn),
 	}
+}
+
+func (s *Server) serveConn(socket net.Conn) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	defer socket.Close()
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+
+	c := s.newConn(socket, cancel)
 	err := c.serve(ctx)
 	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		return
@@ -68,7 +74,7 @@ func (s *Server) serveConn(socket net.Conn) {
 func (c *serverConn) serve(ctx context.Context) (err error) {
 	defer func() {
 		if p := recover(); p != nil { // in one of the options' functions
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			err = fmt.Errorf("%w: %v\n%s", errPanic, p, debug.Stack())
 		}
 	}()
 	_ = c.socket.SetDeadline(time.Now().Add(loginTimeout))
@@ -120,7 +126,12 @@ func (c *serverConn) next(ctx context.Context) error {
 		call := &serverCall{conn: c}
 		reply := c.server.answer(context.WithValue(ctx, callKey{}, call), header, target, body)
 		call.leavePort.Do(func() { <-c.server.slots }) // a slow reader must not hold up other clients
-		c.write(reply, replyTimeout)
+
+		// A call cut short by Close gets no answer: clients retry after a broken
+		// connection, but not after an exception.
+		if ctx.Err() == nil {
+			c.write(reply, replyTimeout)
+		}
 		if call.held {
 			c.held.Add(-1)
 		} else {
