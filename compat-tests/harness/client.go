@@ -55,7 +55,7 @@ func (c Client) Bobbin(t T, args ...string) Cmd {
 func (c Client) SparkSubmit(t T, args ...string) Cmd {
 	t.Helper()
 	spark, err := stock.FetchSpark(context.Background())
-	check(t, err)
+	Check(t, err)
 	submit := []string{filepath.Join(spark.Home, "bin/spark-submit"), "--master", "yarn"}
 	for _, setting := range []string{
 		"spark.yarn.jars=local:" + spark.Home + "/jars/*",

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
 )
 
 // Options describe a cluster. The zero value is two nodes of 16 GiB in the current pairing, on the shared HDFS.
@@ -30,6 +31,8 @@ type Cluster struct {
 	HDFS     *HDFS
 	RM       *Daemon
 	NMs      []*Node
+
+	rpc *hadooprpc.Client
 }
 
 // Node is an NM.
@@ -96,6 +99,8 @@ func New(t T, o Options) *Cluster {
 		"yarn.nodemanager.remote-app-log-dir": own + "-logs",
 	}, o.Settings)
 	WriteConf(t, c.ConfDir, c.Settings)
+	c.rpc = hadooprpc.NewClient(c.Settings["yarn.resourcemanager.address"], hadooprpc.ClientOptions{})
+	t.Cleanup(func() { _ = c.rpc.Close() })
 	pairing := cmp.Or(o.Pairing, Current())
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
 	if pairing.RM == Stock { // whose default is one folder for the whole host
@@ -144,6 +149,14 @@ func (c *Cluster) Start(t T) {
 		n.awaitPorts(t)
 	}
 	c.AwaitMetric(t, "activeNodes", len(c.NMs))
+	c.RM.Await(t, "the RM to be active", func() error { // stock's serves nodes a moment before it says so
+		var reply struct{ ClusterInfo struct{ HAState string } }
+		err := GetJSON(c.WebURL()+"/ws/v1/cluster/info", &reply)
+		if state := reply.ClusterInfo.HAState; err == nil && state != "ACTIVE" {
+			return fmt.Errorf("it is %s", state)
+		}
+		return err
+	})
 }
 
 // StartHistoryServer starts stock's JobHistory server at the addresses in the cluster's settings.

@@ -9,11 +9,11 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// ContainerLogs returns the text of an application's local log files of that name, such as "stdout", by container id.
+// ContainerLogs returns the text of an application's local log files that match name, such as "std*", by container id.
 func (c *Cluster) ContainerLogs(app, name string) map[string]string {
 	logs := map[string]string{}
 	for _, path := range c.logFiles(app, name) {
-		logs[filepath.Base(filepath.Dir(path))] = readText(path)
+		logs[filepath.Base(filepath.Dir(path))] += readText(path)
 	}
 	return logs
 }

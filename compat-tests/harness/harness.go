@@ -40,7 +40,7 @@ var run struct {
 func Main(m *testing.M) {
 	Command(func(t T) {
 		pairings, err := ParsePairings(os.Getenv("BOBBIN_PAIRINGS"))
-		check(t, err)
+		Check(t, err)
 		var failed []string
 		for _, run.pairing = range pairings {
 			fmt.Println("=== pairing", run.pairing.Name)
@@ -76,8 +76,8 @@ func TempDir(t T, name string) string {
 		t.Fatalf("call harness.Main from TestMain")
 	}
 	dir, err := os.MkdirTemp(run.dir, name+"-")
-	check(t, err)
-	check(t, os.Chmod(dir, 0o755))
+	Check(t, err)
+	Check(t, os.Chmod(dir, 0o755))
 	t.Cleanup(func() { reap(dir) })
 	return dir
 }
@@ -95,7 +95,8 @@ func Eventually(t T, what string, condition func() error) {
 	}
 }
 
-func check(t T, err error) {
+// Check fails the test on an error.
+func Check(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)

@@ -120,7 +120,7 @@ func (h *HDFS) format(t T) {
 	format.Dir = first.Dir
 	format.Run(t)
 	for _, d := range h.NameNodes[1:] {
-		check(t, os.CopyFS(filepath.Join(d.Dir, "dfs"), os.DirFS(filepath.Join(first.Dir, "dfs"))))
+		Check(t, os.CopyFS(filepath.Join(d.Dir, "dfs"), os.DirFS(filepath.Join(first.Dir, "dfs"))))
 	}
 }
 
@@ -135,7 +135,7 @@ func (h *HDFS) awaitWritable(t T) {
 		return err
 	})
 	for _, dir := range []string{"/tmp", "/user"} {
-		check(t, fs.Mkdir(dir, 0o777))
+		Check(t, fs.Mkdir(dir, 0o777))
 	}
 }
 
@@ -161,9 +161,9 @@ func (h *HDFS) haAdmin(t T, transition string, i int) {
 func (h *HDFS) Client(t T) *hdfs.Client {
 	t.Helper()
 	me, err := user.Current()
-	check(t, err)
+	Check(t, err)
 	fs, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: h.addresses, User: me.Username})
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() { _ = fs.Close() })
 	return fs
 }
@@ -172,7 +172,7 @@ func (h *HDFS) Client(t T) *hdfs.Client {
 func (h *HDFS) TempDir(t T) string {
 	t.Helper()
 	dir := "/tmp/" + strings.ToLower(rand.Text()[:10])
-	check(t, h.Client(t).Mkdir(dir, 0o777))
+	Check(t, h.Client(t).Mkdir(dir, 0o777))
 	return dir
 }
 
@@ -180,11 +180,11 @@ func (h *HDFS) TempDir(t T) string {
 func (h *HDFS) Write(t T, name string, data []byte) {
 	t.Helper()
 	fs := h.Client(t)
-	check(t, fs.MkdirAll(path.Dir(name), 0o755))
+	Check(t, fs.MkdirAll(path.Dir(name), 0o755))
 	w, err := fs.Create(name)
-	check(t, err)
+	Check(t, err)
 	_, err = w.Write(data)
-	check(t, err)
+	Check(t, err)
 	Eventually(t, "the close of "+name, w.Close) // refused until the DataNode has reported the last block
 }
 
@@ -192,6 +192,6 @@ func (h *HDFS) Write(t T, name string, data []byte) {
 func (h *HDFS) Read(t T, name string) string {
 	t.Helper()
 	data, err := h.Client(t).ReadFile(name)
-	check(t, err)
+	Check(t, err)
 	return string(data)
 }

@@ -21,7 +21,7 @@ func FreeAddress(t T) string {
 		t.Cleanup(func() { _ = reservation.Close() })
 		address := fmt.Sprintf("localhost:%d", port)
 		if probe, err := net.Listen("tcp4", address); err == nil {
-			check(t, probe.Close())
+			Check(t, probe.Close())
 			return address
 		}
 	}

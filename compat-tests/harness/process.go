@@ -56,15 +56,15 @@ func (c Cmd) start(t T) *Process {
 		c.Dir = TempDir(t, "command")
 	}
 	stdout, err := os.CreateTemp(c.Dir, "output-")
-	check(t, err)
+	Check(t, err)
 	defer stdout.Close()
 	stderr, err := os.Create(stdout.Name() + ".err")
-	check(t, err)
+	Check(t, err)
 	defer stderr.Close()
 	p := &Process{cmd: exec.Command(c.Args[0], c.Args[1:]...), stdout: stdout.Name(), stderr: stderr.Name(), done: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = c.Dir, stdout, stderr
 	p.cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), foreignSetting.MatchString), c.Env, []string{ownerVariable + "=" + c.Dir + "/"})
-	check(t, p.cmd.Start())
+	Check(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // the exit code is in ProcessState
 		close(p.done)
@@ -122,7 +122,7 @@ func (p *Process) Exited() bool {
 // Signal sends a signal to the process alone.
 func (p *Process) Signal(t T, signal syscall.Signal) {
 	t.Helper()
-	check(t, p.cmd.Process.Signal(signal))
+	Check(t, p.cmd.Process.Signal(signal))
 }
 
 // Wait waits for the process to end.

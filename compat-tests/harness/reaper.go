@@ -24,21 +24,21 @@ const (
 // inside this process would survive a test's timeout or SIGKILL.
 func startReaper(t T) string {
 	dir, err := os.MkdirTemp("", "bobbin-test-")
-	check(t, err)
-	check(t, os.Chmod(dir, 0o755))
+	Check(t, err)
+	Check(t, os.Chmod(dir, 0o755))
 	dir, err = filepath.EvalSymlinks(dir)
-	check(t, err)
+	Check(t, err)
 	self, err := os.Executable()
-	check(t, err)
+	Check(t, err)
 	reaper := exec.Command(self)
 	reaper.Env = append(os.Environ(), reaperVariable+"="+dir)
 	reaper.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of Ctrl-C's reach
 	lifeline, err := reaper.StdinPipe()
-	check(t, err)
-	check(t, reaper.Start())
+	Check(t, err)
+	Check(t, reaper.Start())
 	t.Cleanup(func() {
-		check(t, lifeline.Close())
-		check(t, reaper.Wait())
+		Check(t, lifeline.Close())
+		Check(t, reaper.Wait())
 		if keepFiles() {
 			t.Logf("files are kept in %s", dir)
 		}

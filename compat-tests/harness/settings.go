@@ -65,7 +65,7 @@ func WriteConf(t T, dir string, s Settings) {
 	}
 	for _, f := range settingFiles {
 		text, err := xml.MarshalIndent(configuration{files[f.file]}, "", "  ")
-		check(t, err)
+		Check(t, err)
 		WriteFile(t, filepath.Join(dir, f.file), string(text))
 	}
 	WriteFile(t, filepath.Join(dir, "log4j.properties"), log4jProperties)
@@ -74,8 +74,8 @@ func WriteConf(t T, dir string, s Settings) {
 // WriteFile writes an executable local file, with any missing folders, and returns its path.
 func WriteFile(t T, path, text string) string {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, []byte(text), 0o755))
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	Check(t, os.WriteFile(path, []byte(text), 0o755))
 	return path
 }
 
@@ -97,6 +97,10 @@ var baseSettings = Settings{
 	"mapreduce.map.env":             "HADOOP_MAPRED_HOME=$HADOOP_COMMON_HOME",
 	"mapreduce.reduce.env":          "HADOOP_MAPRED_HOME=$HADOOP_COMMON_HOME",
 	"yarn.app.mapreduce.am.env":     "HADOOP_MAPRED_HOME=$HADOOP_COMMON_HOME",
+
+	// On a busy machine speculation would start attempts that no test expects.
+	"mapreduce.map.speculative":    "false",
+	"mapreduce.reduce.speculative": "false",
 }
 
 // quickSettings shortens the waits that make up most of a small job.
@@ -109,8 +113,4 @@ var quickSettings = Settings{
 	"mapreduce.client.progressmonitor.pollinterval":            "100",
 	"mapreduce.task.io.sort.mb":                                "64",
 	"ipc.client.connect.retry.interval":                        "200",
-
-	// On a busy machine speculation would start attempts that no test expects.
-	"mapreduce.map.speculative":    "false",
-	"mapreduce.reduce.speculative": "false",
 }

@@ -16,7 +16,7 @@ import (
 func PlainHadoop(t T) *stock.Hadoop {
 	t.Helper()
 	h, err := stock.FetchHadoop(context.Background())
-	check(t, err)
+	Check(t, err)
 	return h
 }
 
@@ -24,7 +24,7 @@ func PlainHadoop(t T) *stock.Hadoop {
 func Hadoop(t T) *stock.Hadoop {
 	t.Helper()
 	h, err := PlainHadoop(t).Quick(context.Background(), train)
-	check(t, err)
+	Check(t, err)
 	return h
 }
 
@@ -58,7 +58,7 @@ var binary = sync.OnceValues(func() (string, error) {
 func Binary(t T) string {
 	t.Helper()
 	path, err := binary()
-	check(t, err)
+	Check(t, err)
 	return path
 }
 
@@ -66,6 +66,6 @@ func Binary(t T) string {
 func Compile(t T, sourceDir string) string {
 	t.Helper()
 	jar, err := PlainHadoop(t).Compile(context.Background(), sourceDir)
-	check(t, err)
+	Check(t, err)
 	return jar
 }

@@ -1,0 +1,93 @@
+// Package jobs runs stock Hadoop's and Spark's programs on a cluster and checks what they produce.
+// The scenarios and the benchmark share it.
+package jobs
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+)
+
+var (
+	counterLine   = regexp.MustCompile(`(?m)^\t\t(.+)=(-?\d+)$`)
+	fetchWarnings = regexp.MustCompile(`(?m)^.* (WARN|ERROR) \[fetcher.*$`)
+)
+
+// MapReduce runs a job of the examples jar and returns its counters. The job must succeed on its first attempt,
+// in containers of its own, with no failed or killed task and no failed fetch.
+func MapReduce(t harness.T, c *harness.Cluster, args ...string) map[string]int64 {
+	t.Helper()
+	result := c.Example(args...).Run(t)
+	app := result.App(t)
+	c.RequireSuccess(t, app)
+	counters := map[string]int64{}
+	for _, match := range counterLine.FindAllStringSubmatch(result.Stderr, -1) {
+		value, err := strconv.ParseInt(match[2], 10, 64)
+		harness.Check(t, err)
+		counters[match[1]] = value
+	}
+	if counters["Launched map tasks"] == 0 || !strings.Contains(result.Stderr, "uber mode : false") {
+		t.Fatalf("the job launched no task:\n%s", result.Stderr)
+	}
+	for _, name := range []string{"Failed map tasks", "Failed reduce tasks", "Killed map tasks", "Killed reduce tasks", "Failed Shuffles"} {
+		if counters[name] != 0 {
+			t.Fatalf("%s=%d:\n%s", name, counters[name], result.Stderr)
+		}
+	}
+	for container, log := range c.ContainerLogs(app, "syslog*") { // a retried fetch is in no counter
+		if warning := fetchWarnings.FindString(log); warning != "" {
+			t.Fatalf("%s: %s", container, warning)
+		}
+	}
+	return counters
+}
+
+// WordCount counts the words of that many files with two reducers.
+func WordCount(t harness.T, c *harness.Cluster, files int) {
+	t.Helper()
+	dir := c.HDFS.TempDir(t)
+	want := writeWords(t, c.HDFS, dir+"/in", files)
+	counters := MapReduce(t, c, "wordcount", "-Dmapreduce.job.reduces=2", dir+"/in", dir+"/out")
+	if got := counters["Shuffled Maps "]; got != int64(2*files) {
+		t.Fatalf("the reducers fetched %d map outputs, want %d", got, 2*files)
+	}
+	checkCounts(t, c.HDFS.Read(t, dir+"/out/part-r-00000")+c.HDFS.Read(t, dir+"/out/part-r-00001"), want)
+}
+
+// writeWords fills dir with text and returns how often each word occurs.
+func writeWords(t harness.T, fs *harness.HDFS, dir string, files int) map[string]int {
+	t.Helper()
+	counts := map[string]int{}
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range files {
+		var text []byte
+		for range 2000 {
+			a, b := fmt.Sprint("word", random.IntN(500)), fmt.Sprint("größe", random.IntN(50))
+			text = fmt.Appendln(text, a, b)
+			counts[a]++
+			counts[b]++
+		}
+		fs.Write(t, fmt.Sprintf("%s/%d.txt", dir, i), text)
+	}
+	return counts
+}
+
+func checkCounts(t harness.T, output string, want map[string]int) {
+	t.Helper()
+	got := map[string]int{}
+	for line := range strings.Lines(output) {
+		var word string
+		var count int
+		_, err := fmt.Sscan(line, &word, &count)
+		harness.Check(t, err)
+		got[word] += count
+	}
+	if lines := strings.Count(output, "\n"); lines != len(want) || !maps.Equal(got, want) {
+		t.Fatalf("%d lines of counts %v, want %v", lines, got, want)
+	}
+}

@@ -1,0 +1,2 @@
+/** A YARN application as its documentation teaches users to write one. */
+package handwritten;
