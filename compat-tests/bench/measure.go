@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+	"github.com/bobbin-yarn/bobbin/compat-tests/jobs"
+	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+)
+
+func seconds(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
+}
+
+func stat(t harness.T, d *harness.Daemon) procfs.ProcStat {
+	p, err := procfs.NewProc(d.Pid())
+	harness.Check(t, err)
+	s, err := p.Stat()
+	harness.Check(t, err)
+	return s
+}
+
+func idleMemory(t harness.T, d *harness.Daemon) float64 {
+	time.Sleep(3 * time.Second)
+	return float64(stat(t, d).ResidentMemory()) / (1 << 20)
+}
+
+func rmMemory(t harness.T, c *harness.Cluster) float64 { return idleMemory(t, c.RM) }
+func nmMemory(t harness.T, c *harness.Cluster) float64 { return idleMemory(t, c.NMs[0].Daemon) }
+
+func startTime(t harness.T, like *harness.Cluster) (ms float64) {
+	kind := like.RM.Kind
+	if !harness.Scoped(func(t harness.T) {
+		c := harness.New(t, options(harness.Pairing{RM: kind, NMs: [2]harness.Kind{kind}}))
+		ms = 1000 * seconds(func() { c.Start(t) })
+	}) {
+		t.Fatalf("a second cluster did not start")
+	}
+	return ms
+}
+
+// submitTime runs from asking for an application's id until its master writes to a pipe.
+func submitTime(t harness.T, c *harness.Cluster) float64 {
+	path := filepath.Join(harness.TempDir(t, "submit"), "pipe")
+	harness.Check(t, syscall.Mkfifo(path, 0o600))
+	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
+	harness.Check(t, err)
+	defer pipe.Close()
+	harness.Check(t, pipe.SetReadDeadline(time.Now().Add(time.Minute)))
+	// The last container's end caused a heartbeat, so submitting at once would always wait a whole interval.
+	time.Sleep(rand.N(time.Second))
+	var app string
+	taken := seconds(func() {
+		app = c.Submit(t, &pb.ContainerLaunchContext{Command: []string{"echo >'" + path + "'"}})
+		_, err = pipe.Read(make([]byte, 1))
+	})
+	harness.Check(t, err)
+	c.AwaitEnd(t, app)
+	return 1000 * taken
+}
+
+func listTime(t harness.T, c *harness.Cluster) float64 {
+	list := c.Yarn("application", "-list")
+	if c.RM.Kind == harness.Bobbin {
+		list = c.Bobbin(t, "application", "-list")
+	}
+	return 1000 * seconds(func() { list.Run(t) })
+}
+
+func shellTime(t harness.T, c *harness.Cluster) float64 {
+	return seconds(func() { jobs.Shell(t, c, 4) })
+}
+
+func wordCountTime(t harness.T, c *harness.Cluster) float64 {
+	return seconds(func() { jobs.WordCount(t, c, 3) })
+}
+
+func sparkTime(t harness.T, c *harness.Cluster) float64 {
+	_, err := stock.FetchSpark(context.Background())
+	harness.Check(t, err)
+	return seconds(func() { jobs.Spark(t, c, "client") })
+}
+
+// shuffleRate fetches as reducers do by default: five at a time, each on a new connection.
+func shuffleRate(t harness.T, c *harness.Cluster) float64 {
+	const size, fetchers, each = 64 << 10, 5, 1500
+	output := jobs.ServeMapOutput(t, c, make([]byte, size))
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
+	before := stat(t, output.Node.Daemon).CPUTime()
+	var group errgroup.Group
+	for range fetchers {
+		req := output.Request(t, output.Secret)
+		group.Go(func() (err error) {
+			for i := 0; i < each && err == nil; i++ {
+				err = fetch(client, req, size)
+			}
+			return err
+		})
+	}
+	harness.Check(t, group.Wait())
+	return fetchers * each / (stat(t, output.Node.Daemon).CPUTime() - before)
+}
+
+func fetch(client *http.Client, req *http.Request, size int64) error {
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	n, err := io.Copy(io.Discard, resp.Body)
+	if err == nil && (resp.StatusCode != http.StatusOK || n < size) {
+		return fmt.Errorf("a fetch got %s and %d bytes", resp.Status, n)
+	}
+	return err
+}
