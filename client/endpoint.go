@@ -2,9 +2,14 @@ package client
 
 import (
 	"cmp"
+	"fmt"
+	"os"
+	"os/user"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 )
 
 // Endpoint is one service of a daemon, or of several of which one is active.
@@ -50,6 +55,21 @@ func failoverTime(attempts int, base, longest time.Duration) time.Duration {
 		return Forever
 	}
 	return total + time.Duration(attempts)*pause
+}
+
+// Login returns how this process logs in: with cfg's RPC settings, and as
+// $HADOOP_USER_NAME or else its own user.
+func Login(cfg *conf.Config) (hadooprpc.ClientOptions, error) {
+	opts := auth.ClientOptions(cfg)
+	if opts.User = os.Getenv("HADOOP_USER_NAME"); opts.User != "" {
+		return opts, nil
+	}
+	self, err := user.Current()
+	if err != nil {
+		return opts, fmt.Errorf("cannot tell who you are; set HADOOP_USER_NAME: %w", err)
+	}
+	opts.User = self.Username
+	return opts, nil
 }
 
 // NodeRetry returns the patience that cfg asks for with NodeManagers.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
@@ -36,14 +37,14 @@ type Client struct {
 }
 
 // NewClient returns a client that names user to the nodes' access checks.
-func NewClient(user string, https bool) *Client {
+func NewClient(cfg *conf.Config, user string) *Client {
 	c := &Client{scheme: "http", user: user, http: &http.Client{Transport: &http.Transport{
 		DialContext:           (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
 		ResponseHeaderTimeout: answerTimeout,
 		MaxConnsPerHost:       connsPerNode,
 		MaxIdleConnsPerHost:   connsPerNode,
 	}}}
-	if https {
+	if strings.EqualFold(cfg.Get("yarn.http.policy"), "HTTPS_ONLY") {
 		c.scheme = "https"
 	}
 	return c

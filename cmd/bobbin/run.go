@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-yarn/bobbin/client/run"
+	"github.com/bobbin-yarn/bobbin/conf"
+)
+
+// The statuses of a process that SIGINT or SIGPIPE ended, as a shell reports them.
+const (
+	statusInterrupted = 130
+	statusBrokenPipe  = 141
+)
+
+func newRunCommand() *cobra.Command {
+	job := run.Job{MemoryMB: 512, MasterMemoryMB: 768}
+	cmd := &cobra.Command{
+		Use:     "run [flags] -- COMMAND [ARG...]",
+		Short:   "Run a command in containers and show its output",
+		Example: `  bobbin run -n 4 -- sh -c 'echo "$BOBBIN_INDEX of $BOBBIN_COUNT on $(hostname)"'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			job.Command = args
+			return runJob(cmd, job)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // all after the command's name belongs to the command
+	flags.IntVarP(&job.Containers, "containers", "n", 1, "number of containers")
+	flags.VarP((*mebibytes)(&job.MemoryMB), "memory", "m", "memory of each container, in MiB or with a unit, as in 2g")
+	flags.Int32VarP(&job.VCores, "vcores", "c", 1, "virtual cores of each container")
+	flags.StringVar(&job.Queue, "queue", "", "queue to run in")
+	flags.StringVar(&job.Name, "name", "", "the application's name (default the command's)")
+	flags.StringArrayVarP(&job.Env, "env", "e", nil, "set `NAME=VALUE` in each container, or pass on NAME from here")
+	flags.StringArrayVarP(&job.Files, "file", "f", nil, "put the file or folder `PATH[#NAME]` in each container's working folder")
+	flags.StringArrayVar(&job.Archives, "archive", nil, "unpack `PATH[#NAME]` there")
+	flags.StringVar(&job.Staging, "staging", "", "stage files in this `URL` (default /user/USER/.bobbin, or nowhere without HDFS)")
+	flags.Var((*mebibytes)(&job.MasterMemoryMB), "master-memory", "memory of the application master")
+	flags.BoolVar(&job.NoPrefix, "no-prefix", false, "don't mark lines with their container's index")
+	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print nothing but the containers' output and failures")
+	return cmd
+}
+
+func runJob(cmd *cobra.Command, job run.Job) error {
+	cfg, err := clusterConfig(cmd)
+	if err != nil {
+		return err
+	}
+	if job.Binary, err = os.Executable(); err != nil {
+		return err
+	}
+	for i, entry := range job.Env {
+		if value, ok := os.LookupEnv(entry); ok && !strings.Contains(entry, "=") {
+			job.Env[i] = entry + "=" + value
+		}
+	}
+	signal.Ignore(syscall.SIGPIPE) // dying of it would leave the application running
+	err = run.Run(cmd.Context(), cfg, job, cmd.OutOrStdout(), cmd.ErrOrStderr(), clientLog(cmd))
+	switch failure, failed := errors.AsType[*run.Failure](err); {
+	case failed:
+		return exitError{failure.ExitCode(), err}
+	case errors.Is(err, syscall.EPIPE):
+		return exitError{status: statusBrokenPipe}
+	case err != nil && cmd.Context().Err() != nil:
+		return exitError{statusInterrupted, errors.New("interrupted")}
+	}
+	return explainUnreachable(cfg, err)
+}
+
+func newRunMasterCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    run.MasterCommand,
+		Short:  "Be the application master of `bobbin run`",
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return run.Master(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		},
+	}
+}
+
+// mebibytes is a flag for an amount of memory.
+type mebibytes int64
+
+func (m *mebibytes) String() string { return strconv.FormatInt(int64(*m), 10) }
+func (m *mebibytes) Type() string   { return "size" }
+
+func (m *mebibytes) Set(text string) error {
+	if strings.Trim(text, "0123456789") == "" {
+		text += "m"
+	}
+	bytes, err := conf.ParseSize(text)
+	if err != nil {
+		return fmt.Errorf("want a number of MiB, or a size such as 2g: %w", err)
+	}
+	*m = mebibytes((bytes-1)>>20 + 1)
+	return nil
+}
