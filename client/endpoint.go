@@ -2,9 +2,6 @@ package client
 
 import (
 	"cmp"
-	"fmt"
-	"os"
-	"os/user"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -61,15 +58,9 @@ func failoverTime(attempts int, base, longest time.Duration) time.Duration {
 // $HADOOP_USER_NAME or else its own user.
 func Login(cfg *conf.Config) (hadooprpc.ClientOptions, error) {
 	opts := auth.ClientOptions(cfg)
-	if opts.User = os.Getenv("HADOOP_USER_NAME"); opts.User != "" {
-		return opts, nil
-	}
-	self, err := user.Current()
-	if err != nil {
-		return opts, fmt.Errorf("cannot tell who you are; set HADOOP_USER_NAME: %w", err)
-	}
-	opts.User = self.Username
-	return opts, nil
+	name, err := auth.LoginName()
+	opts.User = name
+	return opts, err
 }
 
 // NodeRetry returns the patience that cfg asks for with NodeManagers.

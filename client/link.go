@@ -22,9 +22,9 @@ import (
 // ErrUnreachable marks a call given up because no address served it in time.
 var ErrUnreachable = errors.New("unreachable")
 
-// firstPause is far below stock's fixed 30 s, so that a daemon that is only
+// shortestPause is far below stock's fixed 30 s, so that a daemon that is only
 // starting or failing over costs its callers next to nothing.
-const firstPause = 20 * time.Millisecond
+const shortestPause = 10 * time.Millisecond
 
 // Link is a [hadooprpc.Invoker] that reconnects, moves on to the next address
 // and sends a call again until the service answers. As with stock's clients, a
@@ -98,7 +98,8 @@ func (l *Link) Invoke(ctx context.Context, p hadooprpc.Protocol, method string, 
 	}
 	retry, since, warned := l.endpoint.Retry, time.Now(), false
 	addrs := strings.Join(l.endpoint.Addrs, ",")
-	for pause := firstPause; transient(ctx, err); pause = min(2*pause, max(retry.Interval, firstPause)) {
+	for pace := NewPace(retry.Interval); transient(ctx, err); {
+		pause := max(pace.Next(), shortestPause)
 		sleep := pause/2 + rand.N(pause/2) // jitter keeps a cluster's nodes from returning in step
 		if retry.MaxWait >= 0 {
 			left := retry.MaxWait - time.Since(since)
