@@ -78,7 +78,7 @@ func (k RMAddressKey) of(c *Config, id string) HostPort {
 	case k.perID.For(id).IsSet(c):
 		return k.perID.For(id).Get(c)
 	}
-	return HostPort{rmHostnameOf.For(id).Get(c), k.port}
+	return HostPort{cmp.Or(rmHostnameOf.For(id).Get(c), RMAddress.perID.For(id).Get(c).Host), k.port}
 }
 
 // Dial returns the service's host:port at each ResourceManager, in the order
@@ -98,7 +98,7 @@ func (k RMAddressKey) Dial(c *Config) []string {
 // Endpoint returns where this ResourceManager serves the service.
 func (k RMAddressKey) Endpoint(c *Config) Endpoint {
 	key, id := k.Name(), ""
-	if RMHAEnabled.Get(c) {
+	if RMHAEnabled.Get(c) && rmID.IsSet(c) {
 		id = rmID.Get(c)
 		key = k.perID.For(id).Name()
 	}
@@ -201,6 +201,9 @@ func (c *Config) checkAddresses() error {
 	}
 	if len(c.RMIDs()) == 0 {
 		errs = append(errs, RMHAEnabled.Errorf(c, "HA needs %s", rmIDs.Name()))
+	}
+	if id := rmID.Get(c); id != "" && !slices.Contains(c.RMIDs(), id) {
+		errs = append(errs, rmID.Errorf(c, "%s does not list %q", rmIDs.Name(), id))
 	}
 	for _, id := range c.RMIDs() {
 		if RMAddress.of(c, id).Host == "" {

@@ -37,7 +37,7 @@ func Declared() []Declaration {
 func (d Declaration) Means(text string) bool {
 	got, err := d.parse(text)
 	want, _ := d.parse(d.Default)
-	return err == nil && fmt.Sprint(got) == fmt.Sprint(want)
+	return text == d.Default || err == nil && fmt.Sprint(got) == fmt.Sprint(want)
 }
 
 // A Key is a setting that Bobbin honours, with its type and default.

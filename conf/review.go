@@ -68,10 +68,7 @@ func (c *Config) ruleFor(s Setting, daemon Role) (rule, bool) {
 		return rule{}, false
 	}
 	for _, r := range rules {
-		if !slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, s.Key) }) {
-			continue
-		}
-		if r.feature != "" && c.inUse(r.feature, daemon) || r.when != nil && !r.when(c, s) {
+		if !r.covers(s.Key) || r.feature != "" && c.inUse(r.feature, daemon) || r.when != nil && !r.when(c, s) {
 			continue
 		}
 		return r, r.verdict != silent && r.daemons&daemon != 0

@@ -26,6 +26,10 @@ type rule struct {
 	feature string                      // if set, the rule fits only while that key is not in use
 }
 
+func (r rule) covers(key string) bool {
+	return slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, key) })
+}
+
 var rules = slices.Concat(dormantRules, refusalRules, silentRules, noticeRules)
 
 // keys splits at white space. RM. and NM. stand for the daemons' prefixes.
@@ -157,7 +161,7 @@ var silentRules = []rule{
 	{keys: keys(`hadoop.security.group.mapping`), when: asksUnixGroups},
 	// These are for clients, masters and other servers.
 	{keys: keys(`yarn.app.mapreduce.* yarn.app.container.* yarn.application.classpath yarn.client.* yarn.minicluster.*
-		yarn.is.minicluster yarn.router.* yarn.sharedcache.* yarn.registry.* yarn.security.* yarn.web-proxy.bind-host
+		yarn.is.minicluster yarn.router.* yarn.sharedcache.* yarn.registry.* security.applicationhistory.* yarn.web-proxy.bind-host
 		yarn.log-aggregation.retain-* yarn.log-aggregation.debug.* yarn.workflow-id.* NM.collector-service.*
 		RM.connect.* RM.webapp.https.address*`)},
 }

@@ -1,0 +1,86 @@
+package conf_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/conf/conftest"
+)
+
+func verdict(r conf.Review) string {
+	switch {
+	case len(r.Refusals) > 0:
+		return "refusal"
+	case len(r.Notices) > 0:
+		return "notice"
+	}
+	return "silent"
+}
+
+func TestEachDaemonSpeaksOfItsOwnSettings(t *testing.T) {
+	for text, want := range map[string]string{
+		"hadoop.security.authentication=kerberos":                                     "refusal refusal",
+		"hadoop.security.authentication=SIMPLE":                                       "silent silent",
+		"hadoop.security.authorization=true":                                          "refusal refusal",
+		"yarn.http.policy=HTTPS_ONLY":                                                 "refusal refusal",
+		"yarn.http.policy=HTTP_AND_HTTPS":                                             "notice notice",
+		"hadoop.http.filter.initializers=com.example.Login":                           "refusal refusal",
+		"NM.container-executor.class=a.LinuxContainerExecutor":                        "silent refusal",
+		"mapreduce.shuffle.ssl.enabled=true":                                          "silent refusal",
+		"RM.recovery.enabled=true":                                                    "refusal silent",
+		"RM.ha.enabled=true RM.ha.rm-ids=a RM.hostname.a=x":                           "refusal silent",
+		"RM.reservation-system.enable=true":                                           "notice silent",
+		"NM.numa-awareness.enabled=true":                                              "silent notice",
+		"NM.resource.memory-bm=1":                                                     "silent notice",
+		"bobbin.typo=1":                                                               "notice notice",
+		"NM.resource.memory-mb=1":                                                     "silent silent", // honoured
+		"RM.nm-container-queuing.queue-limit-stdev=1":                                 "silent silent", // stock's default
+		"RM.client.thread-count=5":                                                    "silent silent", // only for a JVM
+		"RM.keytab=/k RM.store.class=ZK NM.runtime.linux.type=docker":                 "silent silent", // their features are off
+		"dfs.namenode.name.dir=/a mapreduce.map.memory.mb=1 yarn.router.x=1 my.key=1": "silent silent", // other programs'
+	} {
+		cfg := conftest.New(t, settings(text))
+		if got := verdict(cfg.Review(conf.ResourceManager)) + " " + verdict(cfg.Review(conf.NodeManager)); got != want {
+			t.Errorf("%s: RM and NM give %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestRefusalsComeAllAtOnceAndCanBeWaived(t *testing.T) {
+	cfg := load(t, conf.NodeManager, map[string]string{
+		"core-site.xml": site("hadoop.security.authentication", "kerberos"),
+		"yarn-site.xml": site("a", "b", "yarn.http.policy", "HTTPS_ONLY"),
+	})
+	wantError(t, cfg.Review(conf.NodeManager).Err(), "core-site.xml:2: hadoop.security.authentication", "yarn-site.xml:3: yarn.http.policy",
+		"set bobbin.accept-unsupported to hadoop.security.authentication,yarn.http.policy")
+
+	cfg, err := cfg.With(settings("bobbin.accept-unsupported=yarn.http.policy,*"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := cfg.Review(conf.NodeManager)
+	if len(r.Refusals) != 1 || len(r.Notices) != 1 || r.Notices[0].Key != "yarn.http.policy" {
+		t.Errorf("with one waiver: %+v", r)
+	}
+}
+
+func TestLoopbackNoticeNamesTheKey(t *testing.T) {
+	if note := conftest.New(t, nil).Review(conf.NodeManager).Loopback; !strings.Contains(note, "yarn.resourcemanager.hostname") {
+		t.Errorf("unconfigured: %q", note)
+	}
+	if note := conftest.New(t, settings("RM.hostname=rm")).Review(conf.NodeManager).Loopback; note != "" {
+		t.Errorf("configured: %q", note)
+	}
+}
+
+func TestKeysAreDeclaredOnce(t *testing.T) {
+	var names []string
+	for _, d := range conf.Declared() {
+		if slices.Contains(names, d.Name) {
+			t.Errorf("%s is declared twice", d.Name)
+		}
+		names = append(names, d.Name)
+	}
+}

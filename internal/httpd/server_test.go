@@ -1,0 +1,63 @@
+package httpd_test
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/listen"
+)
+
+func serve(t *testing.T, private bool) string {
+	l, err := listen.Open(t.Context(), conf.Endpoint{Bind: conf.HostPort{Host: "127.0.0.1"}, Private: private})
+	if err != nil {
+		t.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/ok", func(w http.ResponseWriter, _ *http.Request) { httpd.JSON(w, map[string]string{"name": "<b>"}) })
+	mux.HandleFunc("/gone", func(w http.ResponseWriter, _ *http.Request) { httpd.Error(w, httpd.NotFound, "no such thing") })
+	done := make(chan error, 1)
+	go func() { done <- httpd.Serve(t.Context(), l, mux, slog.New(slog.DiscardHandler)) }()
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Errorf("Serve = %v", err)
+		}
+	})
+	return "http://" + l.Addr().String()
+}
+
+func TestReplies(t *testing.T) {
+	private, open := serve(t, true), serve(t, false)
+	for _, c := range []struct {
+		method, url, host, origin string
+		status                    int
+		body                      string
+	}{
+		{"GET", private + "/ok", "", "", 200, `{"name":"\u003cb\u003e"}`},
+		{"GET", private + "/ok", "LocalHost:9", "", 200, "name"},
+		{"GET", private + "/ok", "[::1]:9", "", 200, "name"},
+		{"GET", private + "/ok", "localhost.example", "", 403, "ForbiddenException"},
+		{"POST", private + "/ok", "", "http://page.example", 403, ""},
+		{"GET", open + "/ok", "rm.example", "", 200, "name"},
+		{"GET", open + "/gone", "", "", 404,
+			`{"RemoteException":{"exception":"NotFoundException","javaClassName":"org.apache.hadoop.yarn.webapp.NotFoundException","message":"no such thing"}}`},
+	} {
+		req, _ := http.NewRequestWithContext(t.Context(), c.method, c.url, nil)
+		if req.Host = c.host; c.origin != "" {
+			req.Header.Set("Origin", c.origin)
+		}
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(resp.Body)
+		resp.Body.Close()
+		if resp.StatusCode != c.status || !strings.Contains(string(body), c.body) {
+			t.Errorf("%+v: got %d %s", c, resp.StatusCode, body)
+		}
+	}
+}
