@@ -37,7 +37,7 @@ func TestDistributedShellFailingCommand(t *testing.T) {
 func TestApplicationListStatusAndKill(t *testing.T) {
 	t.Parallel()
 	c := harness.Shared(t)
-	script := harness.WriteFile(t, filepath.Join(t.TempDir(), "stubborn.sh"), "trap '' TERM\n(sleep 600 &)\nsleep 600 &\necho started\nwait\n")
+	script := harness.WriteFile(t, filepath.Join(harness.TempDir(t, "script"), "stubborn.sh"), "trap '' TERM\n(sleep 600 &)\nsleep 600 &\necho started\nwait\n")
 	client := c.DistributedShell("-appname", "stubborn", "-shell_script", script, "-num_containers", "2").Start(t)
 	app := client.AwaitOutput(t, harness.AppPattern.String())[0]
 	client.Await(t, "both scripts to start", func() error {
