@@ -1,0 +1,64 @@
+package conf
+
+import "math"
+
+// What every scheduler reads.
+var (
+	SchedulerClass = String("yarn.resourcemanager.scheduler.class",
+		"org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler")
+
+	MinAllocationMB     = Int("yarn.scheduler.minimum-allocation-mb", 1024, AtLeast(0))
+	MinAllocationVCores = Int("yarn.scheduler.minimum-allocation-vcores", 1, AtLeast(0))
+	MaxAllocationMB     = Int("yarn.scheduler.maximum-allocation-mb", 8192, AtLeast(1))
+	MaxAllocationVCores = Int("yarn.scheduler.maximum-allocation-vcores", 4, AtLeast(1))
+	ResourceTypeMinimum = String("yarn.resource-types.*.minimum-allocation", "")
+	ResourceTypeMaximum = String("yarn.resource-types.*.maximum-allocation", "")
+	ClusterMaxPriority  = Int("yarn.cluster.max-application-priority", 0, Between(math.MinInt32, math.MaxInt32))
+)
+
+// CapacityPrefix begins the keys of the Capacity scheduler.
+const CapacityPrefix = "yarn.scheduler.capacity."
+
+// The Capacity scheduler as a whole, and the defaults of its queues.
+var (
+	CapacityCalculator       = String(CapacityPrefix+"resource-calculator", "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator")
+	CapacityLegacyMode       = Bool(CapacityPrefix+"legacy-queue-mode.enabled", true)
+	CapacityMaxApps          = Int(CapacityPrefix+"maximum-applications", 10000)
+	CapacityMaxAppsPerQueue  = Int(CapacityPrefix+"global-queue-max-application", -1)
+	CapacityMasterShare      = Float(CapacityPrefix+"maximum-am-resource-percent", 0.1, AtLeast(0.0))
+	CapacityUserLimitPercent = Float(CapacityPrefix+"minimum-user-limit-percent", 100, AtLeast(0.0))
+	CapacityUserLimitFactor  = Float(CapacityPrefix+"user-limit-factor", 1, AtLeast(-1.0))
+	CapacityMaxParallel      = Int(CapacityPrefix+"max-parallel-apps", math.MaxInt32, AtLeast(0))
+	CapacityUsersMaxParallel = Int(CapacityPrefix+"user.max-parallel-apps", math.MaxInt32, AtLeast(0))
+	CapacityUserMaxParallel  = Int(CapacityPrefix+"user.*.max-parallel-apps", math.MaxInt32, AtLeast(0))
+	CapacityNodeDelay        = Int(CapacityPrefix+"node-locality-delay", 40, AtLeast(-1))
+	CapacityRackDelay        = Int(CapacityPrefix+"rack-locality-additional-delay", -1, AtLeast(-1))
+	CapacityRackResetsDelay  = Bool(CapacityPrefix+"rack-locality-full-reset", true)
+)
+
+// One queue of the Capacity scheduler, by its path.
+var (
+	QueueChildren            = List(CapacityPrefix+"*.queues", "")
+	QueueCapacity            = String(CapacityPrefix+"*.capacity", "0")
+	QueueMaxCapacity         = String(CapacityPrefix+"*.maximum-capacity", "100")
+	QueueAllowsZeroSum       = Bool(CapacityPrefix+"*.allow-zero-capacity-sum", false)
+	QueueState               = Enum(CapacityPrefix+"*.state", "RUNNING", "STOPPED")
+	QueuePriority            = Int(CapacityPrefix+"*.priority", 0, Between(math.MinInt32, math.MaxInt32))
+	QueueOrder               = String(CapacityPrefix+"*.ordering-policy", "")
+	QueueFavoursLargeApps    = Bool(CapacityPrefix+"*.ordering-policy.fair.enable-size-based-weight", false)
+	QueueUserLimitPercent    = Float(CapacityPrefix+"*.minimum-user-limit-percent", 100, AtLeast(0.0))
+	QueueUserLimitFactor     = Float(CapacityPrefix+"*.user-limit-factor", 1, AtLeast(-1.0))
+	QueueUserWeight          = Float(CapacityPrefix+"*.user-settings.*.weight", 1, AtLeast(0.0))
+	QueueMasterShare         = Float(CapacityPrefix+"*.maximum-am-resource-percent", 0.1, AtLeast(0.0))
+	QueueMaxApps             = Int(CapacityPrefix+"*.maximum-applications", -1)
+	QueueMaxParallel         = Int(CapacityPrefix+"*.max-parallel-apps", math.MaxInt32, AtLeast(0))
+	QueueMaxAllocation       = String(CapacityPrefix+"*.maximum-allocation", "")
+	QueueMaxAllocationMB     = Int(CapacityPrefix+"*.maximum-allocation-mb", -1, AtLeast(-1))
+	QueueMaxAllocationVCores = Int(CapacityPrefix+"*.maximum-allocation-vcores", -1, AtLeast(-1))
+	QueueDefaultPriority     = Int(CapacityPrefix+"*.default-application-priority", 0, Between(math.MinInt32, math.MaxInt32))
+	QueueMaxLifetime         = Int(CapacityPrefix+"*.maximum-application-lifetime", -1)
+	QueueDefaultLifetime     = Int(CapacityPrefix+"*.default-application-lifetime", -1)
+	QueueSubmitACL           = Verbatim(CapacityPrefix+"*.acl_submit_applications", " ")
+	QueueAdminACL            = Verbatim(CapacityPrefix+"*.acl_administer_queue", " ")
+	QueuePriorityACL         = String(CapacityPrefix+"*.acl_application_max_priority", "*")
+)

@@ -1,0 +1,179 @@
+// Package queueconf turns a scheduler's queue files into one model of queues.
+//
+// It checks the files as stock does, resolves what queues inherit, and leaves
+// to package scheduler whatever depends on the cluster's size or its load.
+package queueconf
+
+import (
+	"iter"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// The schedulers, as queue reports name them.
+const (
+	Capacity = "CapacityScheduler"
+)
+
+// Root is the name and path of the top queue.
+const Root = "root"
+
+// Tree is a whole queue configuration. It does not change once loaded.
+type Tree struct {
+	Scheduler  string
+	Root       *Queue
+	Types      resource.Types
+	Calculator resource.Calculator
+	Locality   Locality
+
+	MinAllocation, MaxAllocation resource.Vector
+	// Increment is the step to which asks are rounded up.
+	Increment resource.Vector
+	// UnmanagedMasterSize is what an unmanaged master takes of the masters' share.
+	UnmanagedMasterSize resource.Vector
+
+	MaxPriority int32
+	MaxApps     int
+
+	EnforceACLs bool
+	// NeedsGroups says whether anything here depends on a user's groups.
+	NeedsGroups bool
+	// Notices are for the operator, at start and at each refresh.
+	Notices []string
+
+	userMaxRunning    map[string]int
+	defaultMaxRunning int
+	stops             func(path string) bool
+}
+
+// UserMaxRunning is how many applications of the user may run at once, over all queues.
+func (t *Tree) UserMaxRunning(user string) int {
+	if limit, ok := t.userMaxRunning[user]; ok {
+		return limit
+	}
+	return t.defaultMaxRunning
+}
+
+// Stops reports whether the files say STOPPED of a path, which need not be in the tree.
+func (t *Tree) Stops(path string) bool { return t.stops != nil && t.stops(path) }
+
+// Queue is one queue's settings, with what it inherits filled in.
+type Queue struct {
+	Name, Path string
+	Parent     *Queue
+	Children   []*Queue
+	Leaf       bool
+	Stopped    bool
+
+	// Guarantee is a part of the parent's guarantee, and Maximum of the parent's maximum.
+	Guarantee, Maximum Quota
+	Priority           int32 // among its siblings
+	Order              Order // of its children or applications
+	FavourLargeApps    bool
+	Users              UserLimit
+	// MasterShare is the fraction that masters may take; negative for no limit.
+	MasterShare float32
+
+	// MaxApps limits the applications that a leaf accepts. If ScaleMaxApps is
+	// set, the leaf gets only the part of it that it is guaranteed of the cluster.
+	MaxApps      int
+	ScaleMaxApps bool
+	MaxRunning   int
+
+	MaxAllocation   resource.Vector
+	DefaultPriority int32
+	// Lifetimes are zero if unlimited.
+	MaxLifetime, DefaultLifetime time.Duration
+
+	SubmitACL, AdminACL auth.ACL
+	PriorityACLs        []PriorityACL
+
+	defaultLifetimeSet bool // here or above, as opposed to following the maximum
+}
+
+// All yields the queue and those below it, parents first.
+func (q *Queue) All() iter.Seq[*Queue] {
+	return func(yield func(*Queue) bool) { q.walk(yield) }
+}
+
+func (q *Queue) walk(yield func(*Queue) bool) bool {
+	if !yield(q) {
+		return false
+	}
+	for _, child := range q.Children {
+		if !child.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Lifetime is what an application gets that asks for the given one; zero for no limit.
+func (q *Queue) Lifetime(asked time.Duration) time.Duration {
+	switch {
+	case asked <= 0:
+		return q.DefaultLifetime
+	case q.MaxLifetime > 0:
+		return min(asked, q.MaxLifetime)
+	}
+	return asked
+}
+
+// Order says who is served first.
+type Order uint8
+
+// The orders of a parent's children, and of a leaf's applications.
+const (
+	ByUtilization             Order = iota // the least used part of the guarantee
+	ByPriorityThenUtilization              // but a queue below its guarantee goes before any above
+	ByArrival                              // the highest priority, then the oldest
+	ByMemory                               // the least memory in use
+	ByDominantShare                        // the least share of the resource that it uses most
+)
+
+// UserLimit is how a leaf is divided among its users.
+type UserLimit struct {
+	Limited bool
+	// MinimumPercent is the part of the queue that a user gets however many others are active.
+	MinimumPercent float64
+	// Factor times the queue's guarantee is the most that one user gets; negative for no such limit.
+	Factor  float32
+	weights map[string]float64
+}
+
+// Weight scales the user's limit.
+func (u *UserLimit) Weight(user string) float64 {
+	if weight, ok := u.weights[user]; ok {
+		return weight
+	}
+	return 1
+}
+
+// Locality is how long an ask holds out for the hosts and racks that it names.
+// Delays are counted in offers, of which each node makes one a heartbeat.
+type Locality struct {
+	NodeDelay int
+	// RackDelay is added to NodeDelay; if negative, the delay depends on the ask.
+	RackDelay int
+	// RackResetsDelay makes an ask hold out again after settling for a rack once.
+	RackResetsDelay bool
+}
+
+// BeforeRack is the wait before another host of the rack will do.
+func (l *Locality) BeforeRack(nodes int, heartbeat time.Duration) time.Duration {
+	return offers(float64(l.NodeDelay), nodes, heartbeat)
+}
+
+// BeforeAnywhere is the wait before any node will do, for an ask of so many containers and places.
+func (l *Locality) BeforeAnywhere(nodes int, heartbeat time.Duration, containers, places int) time.Duration {
+	if l.RackDelay >= 0 {
+		return offers(float64(l.NodeDelay+l.RackDelay), nodes, heartbeat)
+	}
+	return offers(float64(containers)*min(float64(places)/float64(nodes), 1), nodes, heartbeat)
+}
+
+func offers(count float64, nodes int, heartbeat time.Duration) time.Duration {
+	return time.Duration(min(max(count, 0)/float64(nodes), 1) * float64(heartbeat))
+}

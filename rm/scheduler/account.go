@@ -1,0 +1,145 @@
+package scheduler
+
+import (
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// An account is a user's part in a leaf's share.
+type account struct {
+	turn   ticket[*account] // in the leaf's line, or among those parked at the user limit
+	claims line[*claim]
+	share  *share
+	name   string
+	weight float64
+	apps   int
+	asking int   // claims that make the user count as active
+	ratio  int64 // dominant share of the partition, in ratioUnits
+	tally
+
+	masters resource.Vector
+	waiting line[*App] // for the masters' share
+	wait    ticket[*account]
+}
+
+// ratioUnit makes shares whole numbers, whose sums don't drift.
+const ratioUnit = 1 << 44
+
+// users is what a leaf's user limit is computed from.
+type users struct {
+	byName map[string]*account
+	parked line[*account] // at the limit, nearest first
+
+	active       int
+	activeWeight float64
+	activeUsed   resource.Vector
+	ratios       int64
+}
+
+func (s *share) account(user string) *account {
+	u := s.users.byName[user]
+	if u == nil {
+		u = &account{share: s, name: user, weight: s.conf.Users.Weight(user)}
+		u.turn.item, u.wait.item, u.up = u, u, &s.tally
+		s.users.byName[user] = u
+	}
+	return u
+}
+
+// charged follows a change of the account's use.
+func (u *account) charged(size *resource.Vector, sign int) {
+	if u.asking > 0 {
+		addTimes(&u.share.users.activeUsed, size, sign)
+	}
+	u.updateRatio()
+}
+
+func (u *account) updateRatio() {
+	p := u.share.partition
+	ratio := int64(min(p.calc.Share(u.used, p.total), 1<<10) * ratioUnit)
+	u.share.users.ratios += ratio - u.ratio
+	u.ratio = ratio
+}
+
+// countAsking follows a claim that starts or stops asking.
+func (u *account) countAsking(asking bool) {
+	was, sign := u.asking > 0, -1
+	if asking {
+		sign = 1
+	}
+	if u.asking += sign; was == (u.asking > 0) {
+		return
+	}
+	all := &u.share.users
+	all.active += sign
+	all.activeWeight += float64(sign) * u.weight
+	addTimes(&all.activeUsed, &u.used, sign)
+	if !asking {
+		u.share.retryMasters() // fewer active users get a larger part each
+	}
+}
+
+func (u *account) rerank() {
+	switch leaf := u.share; {
+	case u.claims.empty():
+		u.turn.leave()
+	case u.turn.line == &leaf.users.parked:
+		leaf.users.parked.put(&u.turn, u.parkedRank(), extent{})
+	default:
+		leaf.accounts.put(&u.turn, u.claims.head().rank, u.claims.least())
+	}
+}
+
+func (u *account) parkedRank() rank { return rank{load: float64(u.ratio) / max(u.weight, 1e-9)} }
+
+func (u *account) park() {
+	u.share.users.parked.put(&u.turn, u.parkedRank(), extent{})
+	u.share.rerankPath()
+}
+
+func (u *account) unpark() {
+	u.turn.leave()
+	u.rerank()
+}
+
+// wakeUsers returns to the line the users whom the limit no longer holds.
+func (s *share) wakeUsers() {
+	for t := s.users.parked.head(); t != nil && !t.item.overLimit(); t = s.users.parked.head() {
+		t.item.unpark()
+	}
+}
+
+// overLimit reports whether the user must wait. As in stock, a user who is
+// exactly at the limit may take one more container.
+func (u *account) overLimit() bool {
+	if !u.share.conf.Users.Limited {
+		return false
+	}
+	p := u.share.partition
+	return p.calc.Compare(u.used, u.limit(), p.total) > 0
+}
+
+// limit is the Capacity scheduler's user limit: an equal part of what the
+// active users hold, or the minimum percent of the queue if that is more, up to
+// the factor times the queue's guarantee.
+func (u *account) limit() resource.Vector {
+	leaf, p := u.share, u.share.partition
+	calc, step, all, limits := p.calc, p.smallest, &leaf.users, leaf.limits()
+
+	current := limits.userBase
+	consumed := calc.RoundUp(calc.ScaleUp(p.total, float64(all.ratios)/ratioUnit), step)
+	if calc.Compare(consumed, current, p.total) >= 0 {
+		current = consumed.Plus(step)
+	}
+	equalPart := all.activeUsed.Plus(step)
+	if all.active > 0 && all.activeWeight > 0 {
+		equalPart = calc.ScaleUp(equalPart, 1/all.activeWeight)
+	} else {
+		equalPart = limits.userCeiling
+	}
+	limit := calc.Larger(equalPart, calc.ScaleUp(current, leaf.conf.Users.MinimumPercent/100), p.total)
+	limit = calc.RoundUp(calc.Smaller(limit, limits.userCeiling, p.total), step)
+	if u.weight != 1 {
+		limit = calc.RoundDown(calc.ScaleDown(limit, u.weight), step)
+	}
+	return limit
+}

@@ -1,0 +1,185 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+)
+
+// User is someone whose access is checked. Groups are needed only if the tree says so.
+type User = auth.User
+
+// ErrDenied is in the errors by which an ACL refuses. Stock's messages carry
+// the class name, and clients look for it.
+var ErrDenied = errors.New(string(yarnerr.AccessControl))
+
+const defaultQueue = "default"
+
+// Submission is what the scheduler needs to know of a new application.
+type Submission struct {
+	ID          ids.App
+	User        User
+	Name, Queue string
+	Priority    *int32        // nil for the queue's default
+	Lifetime    time.Duration // zero for the queue's default
+	// Recovered marks an application that was accepted before a restart. It
+	// stays in its queue, whatever rules and limits say now.
+	Recovered bool
+}
+
+// Placement is what the queues' rules make of a submission.
+type Placement struct {
+	Queue    string // a leaf's path, or the name as submitted if there is no such leaf
+	Priority int32
+	Lifetime time.Duration // zero for no limit
+}
+
+// Place applies the queues' rules, defaults and ACLs. It changes nothing. An
+// error fails the submitting call, whereas an unknown queue is for Admit to reject.
+func (s *Scheduler) Place(sub Submission) (Placement, error) {
+	name, leaf := cmp.Or(sub.Queue, defaultQueue), (*queueconf.Queue)(nil)
+	if q := s.queues.find(name); q != nil && q.conf.Leaf {
+		leaf = q.conf
+	}
+	p := Placement{Queue: name, Lifetime: max(sub.Lifetime, 0)}
+	if sub.Priority != nil {
+		p.Priority = *sub.Priority
+	}
+	if leaf == nil {
+		return p, nil
+	}
+	p.Queue, p.Lifetime = leaf.Path, leaf.Lifetime(sub.Lifetime)
+	if sub.Recovered {
+		return p, nil
+	}
+	if s.tree.EnforceACLs && !leaf.MaySubmit(sub.User) && !leaf.MayAdminister(sub.User) {
+		return p, fmt.Errorf("%w: User %s does not have permission to submit %s to queue %s", ErrDenied, sub.User.Name, sub.ID, name)
+	}
+	if sub.Priority == nil {
+		p.Priority = leaf.DefaultPriorityOf(sub.User)
+	}
+	var err error
+	p.Priority, err = s.checkPriority(sub.ID, leaf, sub.User, p.Priority)
+	return p, err
+}
+
+func (s *Scheduler) checkPriority(app ids.App, leaf *queueconf.Queue, by User, priority int32) (int32, error) {
+	priority = min(priority, s.maxPriority)
+	if !leaf.MayPrioritize(by, priority) {
+		return 0, fmt.Errorf("%w: User %s does not have permission to submit/update %s for {Priority: %d}", ErrDenied, by.Name, app, priority)
+	}
+	return priority, nil
+}
+
+// A rejection is worded as stock's, since scripts and Hadoop's own tests match it.
+type rejection string
+
+func (r rejection) Error() string { return string(r) }
+
+func rejectf(format string, args ...any) error { return rejection(fmt.Sprintf(format, args...)) }
+
+// Admit puts the application in its queue. An error is the reason for which it fails.
+func (s *Scheduler) Admit(sub Submission, p Placement) (*App, error) {
+	leaf, err := s.findLeaf(sub, p.Queue)
+	if err != nil {
+		return nil, err
+	}
+	if !sub.Recovered {
+		if s.queues.root.liveApps() >= s.tree.MaxApps {
+			return nil, rejectf("Maximum system application limit reached,cannot accept submission of application: %s", sub.ID)
+		}
+		if err := leaf.checkAccepts(sub.ID, sub.User.Name); err != nil {
+			return nil, err
+		}
+	}
+	return s.newApp(sub, p.Priority, leaf), nil
+}
+
+func (s *Scheduler) findLeaf(sub Submission, name string) (*queue, error) {
+	switch q := s.queues.find(name); {
+	case q != nil && q.conf.Leaf:
+		return q, nil
+	case sub.Recovered:
+		return nil, rejectf("Application killed on recovery as it was submitted to queue %s which is no longer a leaf queue after restart.", name)
+	case q != nil:
+		return nil, rejectf("Application %s submitted by user : %s to non-leaf queue : %s", sub.ID, sub.User.Name, name)
+	case s.queues.ambiguous(name):
+		return nil, rejectf("Application %s submitted by user %s to ambiguous queue: %s please use full queue path instead.", sub.ID, sub.User.Name, name)
+	}
+	return nil, rejectf("Application %s submitted by user %s to unknown queue: %s", sub.ID, sub.User.Name, name)
+}
+
+func (q *queue) checkAccepts(app ids.App, user string) error {
+	path, most := q.conf.Path, q.maxApps()
+	var own int
+	if u := q.share.users.byName[user]; u != nil {
+		own = u.apps
+	}
+	switch {
+	case q.conf.Stopped:
+		return fmt.Errorf("%w: Queue %s is STOPPED. Cannot accept submission of application: %s", ErrDenied, path, app)
+	case q.apps.len >= most:
+		return fmt.Errorf("%w: Queue %s already has %d applications, cannot accept submission of application: %s", ErrDenied, path, q.apps.len, app)
+	case own >= q.maxAppsPerUser(most):
+		return fmt.Errorf("%w: Queue %s already has %d applications from user %s cannot accept submission of application: %s", ErrDenied, path, own, user, app)
+	}
+	return nil
+}
+
+func (q *queue) maxApps() int {
+	awaitsNodes := q.conf.Guarantee[resource.Memory].Kind == queueconf.Absolute && q.share.partition.total == nothing
+	if !q.conf.ScaleMaxApps || awaitsNodes {
+		return q.conf.MaxApps
+	}
+	return int(float32(q.conf.MaxApps) * q.share.limits().guaranteePart[resource.Memory])
+}
+
+func (q *queue) maxAppsPerUser(most int) int {
+	users := &q.conf.Users
+	if !users.Limited || users.Factor < 0 {
+		return most
+	}
+	return int(min(float32(most), float32(most)*(float32(users.MinimumPercent)/100)*users.Factor))
+}
+
+// SetPriority changes the application's priority, and returns it as capped.
+func (s *Scheduler) SetPriority(a *App, by User, priority int32) (int32, error) {
+	priority, err := s.checkPriority(a.ID, a.queue.conf, by, priority)
+	if err != nil {
+		return 0, err
+	}
+	a.priority = priority
+	if a.stage == waiting {
+		a.lineUpMaster()
+	}
+	a.rerank()
+	return priority, nil
+}
+
+// Move takes the application and its containers to another leaf.
+func (s *Scheduler) Move(a *App, name string) error {
+	from, to := a.queue, s.queues.find(name)
+	switch {
+	case to == nil:
+		return rejectf("The specified Queue: %s doesn't exist", name)
+	case !to.conf.Leaf:
+		return rejectf("The specified Queue: %s is not a Leaf Queue.", name)
+	case to == from:
+		return nil
+	}
+	if err := to.checkAccepts(a.ID, a.user.name); err != nil {
+		return err
+	}
+	if was := s.relocate(a, to); was == gated || was == waiting {
+		s.passGates(a)
+	}
+	s.reopenGates(from, a.user)
+	return nil
+}

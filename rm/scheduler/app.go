@@ -1,0 +1,144 @@
+package scheduler
+
+import (
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// App is an application in a queue, and its current attempt.
+type App struct {
+	ID    ids.App
+	Owner any // the caller's own record
+
+	claim    claim
+	queue    *queue // nil once removed
+	path     string
+	user     *user
+	priority int32
+	arrival  int64
+	status   appStatus
+	inQueue  link[*App]
+
+	stage   stage
+	wait    ticket[*App] // at a gate, or for the masters' share
+	attempt ids.Attempt
+	issued  int64 // containers of this attempt
+
+	masterAsks                 []Ask
+	masterSize                 resource.Vector
+	blacklist, masterBlacklist map[string]bool
+
+	requests   list[*request]
+	byKey      map[requestKey]*request
+	containers list[*Container]
+}
+
+// A user owns applications, in any queues.
+type user struct {
+	name string
+	apps int
+	gate gate
+}
+
+// Queue is the path of the application's queue.
+func (a *App) Queue() string { return a.path }
+
+// Priority ranks the application in its queue. Higher goes first.
+func (a *App) Priority() int32 { return a.priority }
+
+// Outcome is how an application ended.
+type Outcome = appStatus
+
+// The outcomes.
+const (
+	Finished = finishedApp
+	Failed   = failedApp
+	Killed   = killedApp
+)
+
+func (s *Scheduler) newApp(sub Submission, priority int32, leaf *queue) *App {
+	owner := s.users[sub.User.Name]
+	if owner == nil {
+		owner = &user{name: sub.User.Name, gate: gate{limit: s.tree.UserMaxRunning(sub.User.Name)}}
+		s.users[owner.name] = owner
+	}
+	owner.apps++
+	s.arrivals++
+	a := &App{ID: sub.ID, user: owner, priority: priority, arrival: s.arrivals}
+	a.inQueue.item, a.wait.item, a.claim.turn.item, a.claim.partition = a, a, &a.claim, s.partition
+	a.join(leaf)
+	leaf.count(submittedApp, 1)
+	return a
+}
+
+// Remove ends the application and releases its containers. Removing it again does nothing.
+func (s *Scheduler) Remove(a *App, outcome Outcome) {
+	if a.queue == nil {
+		return
+	}
+	s.EndAttempt(a)
+	for c := range a.containers.all() {
+		s.Release(c)
+	}
+	a.queue.count(outcome, 1)
+	a.quit()
+	if a.user.apps--; a.user.apps == 0 {
+		delete(s.users, a.user.name)
+	}
+}
+
+// join books an idle application, with all that it holds and asks for, in a leaf.
+func (a *App) join(leaf *queue) {
+	u := leaf.share.account(a.user.name)
+	u.apps++
+	a.queue, a.path, a.claim.account, a.claim.up = leaf, leaf.conf.Path, u, &u.tally
+	leaf.apps.push(&a.inQueue)
+	a.transfer(1)
+}
+
+// quit undoes join.
+func (a *App) quit() {
+	u := a.claim.account
+	a.transfer(-1)
+	a.inQueue.leave()
+	if u.apps--; u.apps == 0 {
+		delete(u.share.users.byName, u.name)
+	}
+	a.queue, a.claim.account, a.claim.up = nil, nil, nil
+}
+
+func (a *App) transfer(sign int) {
+	u := a.claim.account
+	a.queue.count(a.status, sign)
+	u.add(&a.claim.tally, sign)
+	u.charged(&a.claim.used, sign)
+	a.claim.partition.eased = true
+	a.rerank()
+}
+
+func (a *App) markRunning() {
+	if a.stage != idle {
+		a.setStatus(runningApp)
+	}
+}
+
+func (a *App) setStatus(status appStatus) {
+	if a.status != status {
+		a.queue.count(a.status, -1)
+		a.queue.count(status, 1)
+		a.status = status
+	}
+}
+
+// relocate moves the application to another leaf. One that has started keeps
+// running; one that has not is left for the caller to pass through the new gates.
+func (s *Scheduler) relocate(a *App, leaf *queue) (was stage) {
+	was = a.stage
+	s.leaveStage(a)
+	a.quit()
+	a.join(leaf)
+	if was == active {
+		s.enter(a, active)
+	}
+	return was
+}

@@ -1,0 +1,143 @@
+package scheduler
+
+import (
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+)
+
+// limits are a queue's settings turned into amounts of one partition.
+type limits struct {
+	version            uint64
+	maximum, guarantee resource.Vector
+
+	// The same as fractions of the partition. They are single precision as in
+	// stock, whose limits fall a megabyte short at 70%.
+	maximumPart, guaranteePart [resource.MaxTypes]float32
+
+	userBase, userCeiling resource.Vector // the guarantee as the user limit sees it, and the most one user gets
+}
+
+func (s *share) limits() *limits {
+	if s.cached.version != s.partition.version {
+		s.computeLimits()
+	}
+	return &s.cached
+}
+
+func (s *share) computeLimits() {
+	p, l := s.partition, &s.cached
+	*l = limits{version: p.version}
+	for i := range p.tree.Types.Len() {
+		if s.parent == nil {
+			l.guarantee[i], l.guaranteePart[i] = p.total[i], 1
+			l.maximum[i], l.maximumPart[i] = s.maximumOf(i, p.total[i], 1)
+			continue
+		}
+		above := s.parent.limits()
+		l.guarantee[i], l.guaranteePart[i] = s.guaranteeOf(i, above.guarantee[i], above.guaranteePart[i])
+		l.maximum[i], l.maximumPart[i] = s.maximumOf(i, above.maximum[i], above.maximumPart[i])
+	}
+	if !s.conf.Users.Limited {
+		return
+	}
+	l.userBase = p.calc.Larger(l.guarantee, p.smallest, p.total)
+	if factor := s.conf.Users.Factor; factor < 0 || l.guarantee == nothing {
+		l.userCeiling = p.calc.RoundDown(l.maximum, p.smallest)
+	} else {
+		l.userCeiling = p.calc.ScaleDown(l.userBase, float64(factor))
+	}
+	for _, u := range s.users.byName {
+		u.updateRatio()
+	}
+}
+
+// guaranteeOf divides the parent's guarantee of one resource. Absolute amounts
+// come first, and shrink together if they exceed it; percentages apply to what
+// they leave, and weights divide the rest.
+func (s *share) guaranteeOf(i int, parent int64, parentPart float32) (int64, float32) {
+	total, own, siblings := s.partition.total[i], s.conf.Guarantee[i], s.queue.parent.promised[i]
+	var left float32
+	if float64(parent) > siblings.absolute {
+		left = float32(1 - siblings.absolute/float64(parent))
+	}
+	var part float32
+	switch own.Kind {
+	case queueconf.Absolute:
+		amount := own.Value
+		if siblings.absolute > float64(parent) {
+			amount *= float64(parent) / siblings.absolute
+		}
+		return int64(amount), fraction(int64(amount), total)
+	case queueconf.Percent:
+		part = float32(own.Value) / 100
+	case queueconf.Weight:
+		if siblings.weight > 0 {
+			part = float32(own.Value) / float32(siblings.weight) * float32(max(1-siblings.percent/100, 0))
+		}
+	case queueconf.Unset:
+	}
+	if siblings.absolute > 0 {
+		part *= left
+	}
+	part *= parentPart
+	return int64(float64(total) * float64(part)), part
+}
+
+// maximumOf applies the queue's maximum of one resource within its parent's.
+func (s *share) maximumOf(i int, parent int64, parentPart float32) (int64, float32) {
+	total := s.partition.total[i]
+	switch own := s.conf.Maximum[i]; own.Kind {
+	case queueconf.Absolute:
+		amount := min(int64(own.Value), parent)
+		return amount, fraction(amount, total)
+	case queueconf.Percent:
+		if own.Value != 100 {
+			part := float32(own.Value) / 100 * parentPart
+			return int64(float64(total) * float64(part)), part
+		}
+	case queueconf.Unset, queueconf.Weight:
+	}
+	return parent, parentPart
+}
+
+func fraction(amount, whole int64) float32 {
+	if whole == 0 {
+		return 0
+	}
+	return float32(amount) / float32(whole)
+}
+
+// A promise sums the guarantees of a queue's children in one resource.
+type promise struct {
+	absolute, percent, weight float64
+}
+
+func (q *queue) sumPromises() {
+	q.promised = [resource.MaxTypes]promise{}
+	for _, child := range q.children {
+		for i, amount := range child.conf.Guarantee {
+			switch sum := &q.promised[i]; amount.Kind {
+			case queueconf.Absolute:
+				sum.absolute += amount.Value
+			case queueconf.Percent:
+				sum.percent += amount.Value
+			case queueconf.Weight:
+				sum.weight += amount.Value
+			case queueconf.Unset:
+			}
+		}
+	}
+}
+
+// Headroom is how much more the application could get, were it first in line.
+func (s *Scheduler) Headroom(a *App) resource.Vector {
+	if a.queue == nil {
+		return nothing
+	}
+	u, p := a.claim.account, a.claim.partition
+	room := u.share.roomOnPath()
+	if u.share.conf.Users.Limited {
+		room = room.Min(u.limit().Minus(u.used).Max(nothing))
+	}
+	return p.calc.RoundDown(room, p.smallest)
+}

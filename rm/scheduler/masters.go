@@ -1,0 +1,116 @@
+package scheduler
+
+import (
+	"math"
+
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// Masters may take only a part of a leaf, or they could fill it and leave no
+// room for their own tasks.
+
+func (a *App) lineUpMaster() {
+	u := a.claim.account
+	u.waiting.put(&a.wait, a.arrivalRank(), a.claim.partition.extent(a.masterSize))
+	u.rerankWaiting()
+	u.share.retryMasters()
+}
+
+func (u *account) rerankWaiting() {
+	if u.waiting.empty() {
+		u.wait.leave()
+	} else {
+		u.share.waiting.put(&u.wait, u.waiting.head().rank, u.waiting.least())
+	}
+}
+
+func (a *App) countMaster(sign int) {
+	u := a.claim.account
+	addTimes(&u.masters, &a.masterSize, sign)
+	addTimes(&u.share.masters, &a.masterSize, sign)
+}
+
+// retryMasters has the leaf's waiting applications looked at again.
+func (s *share) retryMasters() {
+	if s.waiting.empty() {
+		s.admission.leave()
+	} else {
+		s.partition.admitting.push(&s.admission)
+	}
+}
+
+// startMaster activates the leaf's next application, if one may start.
+func (s *share) startMaster() {
+	a := s.nextMaster()
+	if a == nil {
+		s.partition.held.push(&s.admission)
+		return
+	}
+	a.wait.leave()
+	a.stage = active
+	a.countMaster(1)
+	a.claim.account.rerankWaiting()
+	a.rerank()
+	s.retryMasters()
+}
+
+func (s *share) nextMaster() *App {
+	if s.conf.MasterShare < 0 || s.masters == nothing { // a queue's first master always starts
+		return s.waiting.head().item.waiting.head().item
+	}
+	p, limit := s.partition, s.masterLimit()
+	room := limit.Minus(s.masters)
+	bound := p.extent(room)
+	for user := s.waiting.first(bound); user != nil; user = user.next(bound) {
+		u := user.item
+		userRoom := room.Min(u.masterLimit(limit).Minus(u.masters))
+		userBound := p.extent(userRoom)
+		for t := u.waiting.first(userBound); t != nil; t = t.next(userBound) {
+			if p.calc.Fits(t.item.masterSize, userRoom) {
+				return t.item
+			}
+		}
+	}
+	return nil
+}
+
+// masterLimit is the masters' share of what the leaf could grow to now, or of
+// its guarantee if that is more.
+func (s *share) masterLimit() resource.Vector {
+	p, usable := s.partition, s.limits().guarantee
+	reach := s.limits().maximum
+	for above := s.parent; above != nil; above = above.parent {
+		reach = reach.Min(above.limits().maximum.Minus(above.used).Plus(s.used))
+	}
+	if reach = p.calc.RoundDown(reach.Max(nothing), p.smallest); p.calc.Fits(usable, reach) {
+		usable = reach
+	}
+	return p.scaleAsStock(usable, s.conf.MasterShare)
+}
+
+// masterLimit is the masters' share of the user's part of the leaf's guarantee.
+func (u *account) masterLimit(queueLimit resource.Vector) resource.Vector {
+	leaf, p, rules := u.share, u.share.partition, &u.share.conf.Users
+	if !rules.Limited {
+		return queueLimit
+	}
+	share := leaf.conf.MasterShare
+	if rules.Factor >= 0 {
+		part := max(float32(rules.MinimumPercent)/100, 1/float32(max(leaf.users.active, 1)))
+		share = share * min(part*float32(u.weight), 1) * rules.Factor
+	}
+	return p.calc.Smaller(p.scaleAsStock(leaf.limits().guarantee, share), queueLimit, p.total)
+}
+
+// scaleAsStock multiplies and rounds up to whole minimum allocations, after
+// shedding the error of single precision in the way that each of stock's calculators does.
+func (p *partition) scaleAsStock(v resource.Vector, factor float32) resource.Vector {
+	for i := range p.calc.Kinds() {
+		if product := min(float64(v[i])*float64(factor), resource.Vast); p.calc.MemoryOnly() {
+			v[i] = int64(math.Round(product))
+		} else {
+			v[i] = int64(math.Ceil(float64(float32(product))))
+		}
+	}
+	return p.calc.RoundUp(v, p.smallest)
+}

@@ -1,0 +1,70 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+)
+
+// Refresh puts a new queue configuration in force. With an error it changes nothing.
+//
+// It builds the new queues beside the old, and moves every application across.
+func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
+	if tree.Scheduler != s.tree.Scheduler || tree.Calculator != s.tree.Calculator || tree.MinAllocation != s.tree.MinAllocation {
+		return errors.New("a change of the scheduler, its resource calculator or the minimum allocation needs a restart")
+	}
+	next := newQueueSet(tree, s.partition)
+	var apps []*App
+	for old := range s.queues.root.all() {
+		successor := next.byPath[old.conf.Path]
+		if err := checkSuccession(old, successor, tree); err != nil {
+			return err
+		}
+		if successor != nil {
+			copy(successor.counts[finishedApp:], old.counts[finishedApp:])
+		}
+		apps = slices.AppendSeq(apps, old.apps.all())
+	}
+
+	s.adopt(tree, next)
+	for _, u := range s.users {
+		u.gate.limit = tree.UserMaxRunning(u.name)
+	}
+	slices.SortFunc(apps, func(a, b *App) int { return cmp.Compare(a.arrival, b.arrival) })
+	var unstarted []*App
+	for _, a := range apps {
+		if was := s.relocate(a, next.byPath[a.path]); was == gated || was == waiting {
+			unstarted = append(unstarted, a)
+		}
+	}
+	for _, a := range unstarted {
+		s.passGates(a)
+	}
+	return nil
+}
+
+// checkSuccession says why a queue may not become its successor, which is nil if it is to go.
+func checkSuccession(old, successor *queue, tree *queueconf.Tree) error {
+	path, stopped := old.conf.Path, old.conf.Stopped || tree.Stops(old.conf.Path)
+	if successor == nil || old.conf.Leaf && !successor.conf.Leaf {
+		fate := "be deleted"
+		if successor != nil {
+			fate = "become a parent queue"
+		}
+		switch {
+		case !stopped:
+			return fmt.Errorf("%s cannot %s, as the queue is not yet in stopped state: set its state to STOPPED first", path, fate)
+		case old.liveApps() > 0:
+			return fmt.Errorf("%s cannot %s while it has %d applications: move them, or wait until they end", path, fate, old.liveApps())
+		}
+		return nil
+	}
+	if was, now := old.conf.MaxAllocation, successor.conf.MaxAllocation; old.conf.Leaf && !was.Within(now) {
+		return fmt.Errorf("the maximum allocation size can not be decreased, since running masters rely on it: %s has %s, and would get %s",
+			path, tree.Types.Format(was), tree.Types.Format(now))
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package scheduler
+
+// A request that is first in line, but fits no node, reserves one that has
+// some room: the node then takes nothing else, so small asks cannot starve a
+// large one. The reservation is charged like a container. It becomes one on
+// the first node to have the room, whether that is the reserved one or not.
+
+// findReservable returns an open node that could hold the request if it were empty.
+func (r *request) findReservable() *Node {
+	p := r.partition()
+	want := rowOf(p.calc, &nothing, &r.size)
+	if r.relax {
+		return p.all.find(&want, r)
+	}
+	for _, w := range r.sortedWishes() {
+		if w.link.list == nil {
+			continue
+		}
+		if n := w.place.find(&want, r); n != nil {
+			return n
+		}
+	}
+	return nil
+}
+
+func (r *request) reserve(n *Node) {
+	p := r.partition()
+	n.reservedBy = r
+	n.reindex()
+	r.reservations.push(&n.reservation)
+	p.reserving.put(&r.hold, rank{}, p.extent(r.size))
+	r.app.claim.addReserved(&r.size, 1, 1)
+	r.app.charge(&r.size, 1, 0)
+}
+
+// unreserve leaves it to the caller to reindex the node.
+func (r *request) unreserve(n *Node) {
+	n.reservedBy = nil
+	n.reservation.leave()
+	if r.reservations.len == 0 {
+		r.hold.leave()
+	}
+	r.app.claim.addReserved(&r.size, -1, -1)
+	r.app.charge(&r.size, -1, 0)
+}
+
+// dropReservations gives up the newest reservations until at most keep are left.
+func (r *request) dropReservations(keep int) {
+	for r.reservations.len > keep {
+		n := r.reservations.back.item
+		r.unreserve(n)
+		n.gainedRoom()
+	}
+}
+
+func (n *Node) cancelReservation() {
+	if r := n.reservedBy; r != nil {
+		r.unreserve(n)
+		n.gainedRoom()
+		r.settle()
+		r.app.rerank()
+	}
+}
+
+// redeem turns one of the request's reservations into a container on the node.
+func (s *Scheduler) redeem(r *request, n *Node) {
+	reserved := n
+	if n.reservedBy != r {
+		reserved = r.reservations.back.item
+	}
+	if r.app.claim.account.share.overMaximum() { // the queue or the cluster has shrunk since
+		reserved.cancelReservation()
+		n.gainedRoom()
+		return
+	}
+	r.unreserve(reserved)
+	s.grant(r, n)
+	reserved.gainedRoom()
+	n.gainedRoom() // what is left of it has yet to be offered
+}
+
+// firstReservationFor returns the oldest reserving request that fits the open node.
+func (p *partition) firstReservationFor(n *Node) *request {
+	if p.reserving.empty() {
+		return nil
+	}
+	free := n.free()
+	room := p.extent(free)
+	for t := p.reserving.first(room); t != nil; t = t.next(room) {
+		if r := t.item; p.calc.Fits(r.size, free) && r.accepts(n) {
+			return r
+		}
+	}
+	return nil
+}

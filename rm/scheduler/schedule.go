@@ -1,0 +1,203 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// SliceSteps is the number of steps that takes about a millisecond.
+const SliceSteps = 400
+
+// reviewPause is how long a review buys for each queue that it visits, so that
+// thousands of nodes joining a busy cluster don't each cost a visit to every queue.
+const reviewPause = 250 * time.Microsecond
+
+var nothing resource.Vector
+
+// Grant is a decision for the caller to carry out.
+type Grant struct {
+	Container *Container
+	Increase  bool // the container is not new, but has reached the size given to [Scheduler.Increase]
+}
+
+// Due reports whether [Scheduler.Schedule] has anything to do.
+func (s *Scheduler) Due(now time.Time) bool {
+	p := s.partition
+	if p.fresh.len > 0 || p.admitting.len > 0 || p.worthSearching() {
+		return true
+	}
+	wake, ok := s.NextWake()
+	return ok && !wake.After(now)
+}
+
+// NextWake returns the time at which there will be work even if nothing else happens.
+func (s *Scheduler) NextWake() (wake time.Time, ok bool) {
+	p := s.partition
+	if p.needsReview() {
+		wake, ok = s.nextReview, true
+	}
+	if t := p.delayed.head(); t != nil {
+		if deadline := time.Unix(0, t.rank.tier); !ok || deadline.Before(wake) {
+			wake, ok = deadline, true
+		}
+	}
+	return wake, ok
+}
+
+// Schedule takes at most the given number of steps, and appends what it grants.
+func (s *Scheduler) Schedule(now time.Time, steps int, grants []Grant) []Grant {
+	s.grants = grants
+	for ; steps > 0 && s.step(now); steps-- {
+	}
+	grants, s.grants = s.grants, nil
+	return grants
+}
+
+// step does one small piece of work, and reports whether there was any. All
+// that could change who is first in line comes before serving the line.
+func (s *Scheduler) step(now time.Time) bool {
+	p := s.partition
+	if p.needsReview() && !now.Before(s.nextReview) {
+		s.nextReview = now.Add(time.Duration(p.review()) * reviewPause)
+		return true
+	}
+	if t := p.delayed.head(); t != nil && t.rank.tier <= now.UnixNano() {
+		t.item.wake()
+		return true
+	}
+	switch {
+	case p.admitting.len > 0:
+		p.admitting.front.item.startMaster()
+	case p.fresh.len > 0:
+		s.offer(p.fresh.front.item)
+	case p.worthSearching():
+		if r := p.root.firstRequest(&p.total); r != nil {
+			s.serve(now, r)
+		} else {
+			p.stirred = false
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *partition) worthSearching() bool { return p.stirred && p.root.ready() && p.all.anyOpen() }
+
+func (p *partition) needsReview() bool {
+	return p.reranked != p.version && p.root.asked > 0 || p.eased && p.held.len > 0
+}
+
+// review applies changes that touch all queues to those that have demand, and
+// returns how many it visited.
+func (p *partition) review() (visited int) {
+	if p.reranked != p.version {
+		p.reranked = p.version
+		visited = p.root.rerankAll()
+	}
+	visited += p.held.len
+	for leaf := range p.held.all() {
+		p.admitting.push(&leaf.admission)
+	}
+	p.eased = false
+	return visited
+}
+
+// offer shows a node that gained room to the reservations, then wakes the
+// requests that were parked for lack of such a node.
+func (s *Scheduler) offer(n *Node) {
+	p := n.partition
+	n.fresh.leave()
+	if r := n.reservedBy; r != nil {
+		if !r.accepts(n) {
+			n.cancelReservation()
+		} else if p.calc.Fits(r.size, n.free()) {
+			s.redeem(r, n)
+		}
+		return
+	}
+	if !n.open() {
+		return
+	}
+	if r := p.firstReservationFor(n); r != nil {
+		s.redeem(r, n)
+		return
+	}
+	p.stirred = true
+	for _, seat := range n.seats[:anywhere] {
+		for w := range seat.place.waiting.all() {
+			w.revive()
+			w.request.wake()
+		}
+	}
+	p.wakeHomeless(n)
+}
+
+func (p *partition) wakeHomeless(n *Node) {
+	room := p.extent(n.capacity)
+	for t := p.homeless.first(room); t != nil; {
+		r := t.item
+		if t = t.next(room); r.accepts(n) {
+			r.wake()
+		}
+	}
+}
+
+// serve takes the request that is first in line within its queues' maximums.
+// It grants a container, reserves a node, or parks what is in the way.
+func (s *Scheduler) serve(now time.Time, r *request) {
+	p, account := r.partition(), r.app.claim.account
+	if account.overLimit() {
+		account.park()
+		return
+	}
+	n, retry := s.choose(now, r)
+	if n != nil {
+		s.grant(r, n)
+		return
+	}
+	if !retry.IsZero() {
+		p.delayed.put(&r.turn, rank{tier: retry.UnixNano()}, extent{})
+	} else if n = r.findReservable(); n != nil {
+		r.reserve(n)
+		r.settle()
+	} else if r.relax {
+		p.homeless.put(&r.turn, rank{}, r.turn.need)
+	} else {
+		p.homeless.put(&r.turn, rank{}, neverFits) // its wishes wake it
+	}
+	r.app.rerank()
+}
+
+var neverFits = extent{memory: 2 * resource.Vast}
+
+// choose returns the closest node with room that the request will settle for
+// by now. Failing that, it returns when the request will settle for more, if ever.
+func (s *Scheduler) choose(now time.Time, r *request) (n *Node, retry time.Time) {
+	p := r.partition()
+	want := rowOf(p.calc, &r.size, &nothing)
+	if n = r.findWished(onHost, &want); n != nil {
+		return n, time.Time{}
+	}
+	if len(r.wishes) > 0 && r.missed.IsZero() {
+		r.missed = now
+	}
+	ripe := func(at level) bool {
+		patience := s.patience(r, at)
+		if patience == 0 || now.Sub(r.missed) >= patience {
+			return true
+		}
+		if due := r.missed.Add(patience); retry.IsZero() || due.Before(retry) {
+			retry = due
+		}
+		return false
+	}
+	if r.hopeful[inRack].len > 0 && ripe(inRack) {
+		n = r.findWished(inRack, &want)
+	}
+	if n == nil && r.relax && ripe(anywhere) {
+		n = p.all.find(&want, r)
+	}
+	return n, retry
+}

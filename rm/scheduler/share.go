@@ -1,0 +1,188 @@
+package scheduler
+
+import (
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+)
+
+// Demand forms a tree of lines. A share lines up its children, or in a leaf
+// its users' accounts; an account lines up its applications' claims; a claim
+// lines up its requests. Only what has demand and may be served is in a line.
+
+// A share is a queue's part in a partition.
+type share struct {
+	turn     ticket[*share]
+	children line[*share]
+	accounts line[*account]
+
+	queue     *queue
+	conf      *queueconf.Queue
+	parent    *share
+	partition *partition
+	tally
+	cached limits
+	users  users
+
+	masters   resource.Vector // of the active applications
+	waiting   line[*account]  // accounts with applications that wait for the masters' share
+	admission link[*share]
+}
+
+// A claim is an application's part in a partition.
+type claim struct {
+	turn      ticket[*claim]
+	requests  line[*request]
+	account   *account
+	partition *partition
+	asking    bool // whether it makes its user count as active
+	tally
+}
+
+func newShare(q *queue, p *partition) *share {
+	s := &share{queue: q, conf: q.conf, partition: p}
+	s.turn.item, s.admission.item = s, s
+	if q.parent != nil {
+		s.parent = q.parent.share
+		s.up = &s.parent.tally
+	}
+	if q.conf.Leaf {
+		s.users.byName = map[string]*account{}
+	}
+	return s
+}
+
+// ready reports whether anything in the share is in line.
+func (s *share) ready() bool { return !s.children.empty() || !s.accounts.empty() }
+
+// room is what the share may still take before its own maximum.
+func (s *share) room() resource.Vector { return s.limits().maximum.Minus(s.used).Max(nothing) }
+
+// roomOnPath is what the share may still take before any maximum above it.
+func (s *share) roomOnPath() resource.Vector {
+	if s.parent == nil {
+		return s.room()
+	}
+	return s.room().Min(s.parent.roomOnPath())
+}
+
+// narrow lowers room to the share's own.
+func (s *share) narrow(room *resource.Vector) extent {
+	maximum := &s.limits().maximum
+	for i := range s.partition.calc.Kinds() {
+		room[i] = max(min(room[i], maximum[i]-s.used[i]), 0)
+	}
+	return extentOf(s.partition.calc, room)
+}
+
+func (s *share) overMaximum() bool {
+	for ; s != nil; s = s.parent {
+		if !s.partition.calc.Fits(s.used, s.limits().maximum) {
+			return true
+		}
+	}
+	return false
+}
+
+// firstRequest returns the first request in queue order that fits the given
+// room and the maximums from here down, or nil.
+func (s *share) firstRequest(above *resource.Vector) *request {
+	room := *above
+	bound := s.narrow(&room)
+	for child := s.children.first(bound); child != nil; child = child.next(bound) {
+		if r := child.item.firstRequest(&room); r != nil {
+			return r
+		}
+	}
+	for user := s.accounts.first(bound); user != nil; user = user.next(bound) {
+		for app := user.item.claims.first(bound); app != nil; app = app.next(bound) {
+			for t := app.item.requests.first(bound); t != nil; t = t.next(bound) {
+				if s.partition.calc.Fits(t.item.size, room) {
+					return t.item
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// charge books room that the application takes, or with a negative sign gives back.
+func (a *App) charge(size *resource.Vector, sign, containers int) {
+	c := &a.claim
+	c.addUsed(size, sign, containers)
+	c.account.charged(size, sign)
+	if sign < 0 {
+		c.partition.eased = true
+	}
+}
+
+// rerank brings every line above the application up to date with its books.
+func (a *App) rerank() {
+	a.rerankClaim()
+	a.claim.account.rerank()
+	a.claim.account.share.rerankPath()
+}
+
+func (a *App) rerankClaim() {
+	c := &a.claim
+	if asking := a.stage == active && c.asked > 0; asking != c.asking {
+		c.asking = asking
+		c.account.countAsking(asking)
+	}
+	if a.stage == active && !c.requests.empty() {
+		c.account.claims.put(&c.turn, a.rank(), c.requests.least())
+	} else {
+		c.turn.leave()
+	}
+}
+
+func (s *share) rerankPath() {
+	s.partition.stirred = true
+	s.wakeUsers()
+	for ; s.parent != nil; s = s.parent {
+		s.rerank()
+	}
+}
+
+// rerank lines the share up in its parent, unless its own maximum admits nothing that it asks for.
+func (s *share) rerank() {
+	var need extent
+	switch {
+	case !s.accounts.empty():
+		need = s.accounts.least()
+	case !s.children.empty():
+		need = s.children.least()
+	default:
+		s.turn.leave()
+		return
+	}
+	if room := s.partition.total; need.within(s.narrow(&room)) {
+		s.parent.children.put(&s.turn, s.rank(), need)
+	} else {
+		s.turn.leave()
+	}
+}
+
+// rerankAll reorders all the shares with demand from here down, and counts them.
+func (s *share) rerankAll() int {
+	visited := 1
+	for _, child := range s.queue.children {
+		if child.share.asked > 0 {
+			visited += child.share.rerankAll()
+		}
+	}
+	for t := s.users.parked.head(); t != nil; t = s.users.parked.head() {
+		t.item.unpark()
+	}
+	if s.conf.Leaf && s.conf.Order == queueconf.ByDominantShare { // no other order of applications depends on the cluster
+		for a := range s.queue.apps.all() {
+			a.rerankClaim()
+			a.claim.account.rerank()
+			visited++
+		}
+	}
+	if s.parent != nil {
+		s.rerank()
+	}
+	s.partition.stirred = true
+	return visited
+}
