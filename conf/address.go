@@ -63,7 +63,8 @@ func rmAddress(name string, port int) RMAddressKey {
 	return RMAddressKey{Address(name, fallback, port), Address(name+".*", "", port), port}
 }
 
-func rmAddresses() []RMAddressKey {
+// RMAddresses returns the keys of all the ResourceManager's services.
+func RMAddresses() []RMAddressKey {
 	return []RMAddressKey{RMAddress, RMSchedulerAddress, RMTrackerAddress, RMAdminAddress, RMWebAddress}
 }
 
@@ -168,7 +169,7 @@ func (c *Config) loopbackOnly(daemon Role) bool {
 	if rmHostname.IsSet(c) {
 		named = append(named, rmHostname.Get(c))
 	}
-	for _, k := range rmAddresses() {
+	for _, k := range RMAddresses() {
 		for _, id := range c.RMIDs() {
 			if id != "" || k.plain.IsSet(c) && !strings.Contains(c.settings[k.Name()].Raw, "${"+rmHostname.Name()+"}") {
 				named = append(named, k.of(c, id).Host)

@@ -33,13 +33,13 @@ const (
 
 // A Source says where a value was set.
 type Source struct {
-	File string // empty for a default and for a value set in code
+	File string // empty for a default and for an override
 	Line int
 }
 
 func (s Source) String() string {
 	if s.File == "" {
-		return "built in"
+		return "the command line"
 	}
 	return fmt.Sprintf("%s:%d", s.File, s.Line)
 }

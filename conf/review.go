@@ -2,6 +2,7 @@ package conf
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 )
@@ -25,9 +26,15 @@ type Review struct {
 	Loopback string
 }
 
-// Err lists the refusals, or is nil if there are none.
-func (r Review) Err() error {
+// Report logs the notices, and returns an error that lists any refusals.
+func (r Review) Report(log *slog.Logger) error {
+	for _, f := range r.Notices {
+		log.Warn("ignoring "+f.Key+": "+f.Reason, "from", f.Source)
+	}
 	if len(r.Refusals) == 0 {
+		if r.Loopback != "" {
+			log.Warn(r.Loopback)
+		}
 		return nil
 	}
 	var lines strings.Builder

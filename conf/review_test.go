@@ -1,6 +1,7 @@
 package conf_test
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -53,7 +54,7 @@ func TestRefusalsComeAllAtOnceAndCanBeWaived(t *testing.T) {
 		"core-site.xml": site("hadoop.security.authentication", "kerberos"),
 		"yarn-site.xml": site("a", "b", "yarn.http.policy", "HTTPS_ONLY"),
 	})
-	wantError(t, cfg.Review(conf.NodeManager).Err(), "core-site.xml:2: hadoop.security.authentication", "yarn-site.xml:3: yarn.http.policy",
+	wantError(t, cfg.Review(conf.NodeManager).Report(slog.New(slog.DiscardHandler)), "core-site.xml:2: hadoop.security.authentication", "yarn-site.xml:3: yarn.http.policy",
 		"set bobbin.accept-unsupported to hadoop.security.authentication,yarn.http.policy")
 
 	cfg, err := cfg.With(settings("bobbin.accept-unsupported=yarn.http.policy,*"))
