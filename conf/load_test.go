@@ -193,7 +193,7 @@ func TestReloadKeepsOverridesAndLeavesTheOriginal(t *testing.T) {
 		t.Fatal(err)
 	}
 	const awkward = " <&>\r\n\"${b}"
-	if err := conf.WriteSite(filepath.Join(old.Dir(), "yarn-site.xml"), map[string]string{"a": awkward, "b": "file"}); err != nil {
+	if err := conf.WriteSite(filepath.Join(old.Dir(), "yarn-site.xml"), map[string]string{"a": awkward, "b": "file", "dfs.replication": ""}); err != nil {
 		t.Fatal(err)
 	}
 	next, err := old.Reload()
@@ -202,6 +202,9 @@ func TestReloadKeepsOverridesAndLeavesTheOriginal(t *testing.T) {
 	}
 	if s, _ := next.Lookup("a"); s.Raw != awkward || !strings.HasSuffix(s.Value, "code") || old.Get("a") != "1" {
 		t.Errorf("a = %+v, and was %q", s, old.Get("a"))
+	}
+	if got := next.Get("dfs.replication"); got != "" {
+		t.Errorf("an empty value reads back as %q", got)
 	}
 }
 

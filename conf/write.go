@@ -14,14 +14,20 @@ import (
 func WriteSite(path string, values map[string]string) error {
 	type element struct {
 		Name  string `xml:"name"`
-		Value string `xml:"value"`
+		Value string `xml:"value,omitempty"`
+		// Hadoop passes over an empty <value>, but not over an empty attribute.
+		Empty *string `xml:"value,attr"`
 	}
 	var site struct {
 		XMLName    xml.Name  `xml:"configuration"`
 		Properties []element `xml:"property"`
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		site.Properties = append(site.Properties, element{key, values[key]})
+		e := element{Name: key, Value: values[key]}
+		if e.Value == "" {
+			e.Empty = new("")
+		}
+		site.Properties = append(site.Properties, e)
 	}
 	body, err := xml.MarshalIndent(site, "", "  ")
 	if err != nil {

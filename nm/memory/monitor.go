@@ -21,7 +21,6 @@ const floorInterval = 250 * time.Millisecond
 type Monitor struct {
 	log      *slog.Logger
 	interval time.Duration
-	pools    pools
 	node     nodeGauge
 	wake     chan struct{}
 	stop     context.CancelFunc
@@ -36,7 +35,6 @@ func New(cfg *conf.Config, vcores int64, log *slog.Logger) *Monitor {
 	m := &Monitor{
 		log:      log,
 		interval: conf.NodeMonitorInterval.Get(cfg),
-		pools:    findPools("/proc"),
 		node:     nodeGauge{interval: conf.NodeMonitorInterval.Get(cfg)},
 		wake:     make(chan struct{}, 1),
 		ledger:   newLedger(cfg, vcores),
@@ -104,6 +102,8 @@ func (m *Monitor) runWhileBusy(ctx context.Context) {
 	if !m.ledger.checkFloor {
 		floor.Stop()
 	}
+	// Found anew for each busy spell, since a process can be moved to another cgroup.
+	pools := sync.OnceValue(func() pools { return findPools("/proc") })
 	for m.busy() {
 		select {
 		case <-ctx.Done():
@@ -113,7 +113,7 @@ func (m *Monitor) runWhileBusy(ctx context.Context) {
 				m.decide(func(l *ledger) []verdict { return l.measure(now, table) })
 			}
 		case now := <-floor.C:
-			m.guardFloor(now)
+			m.guardFloor(now, pools().read())
 		}
 	}
 }
@@ -124,8 +124,7 @@ func (m *Monitor) busy() bool {
 	return len(m.ledger.containers) > 0
 }
 
-func (m *Monitor) guardFloor(now time.Time) {
-	pools := m.pools.read()
+func (m *Monitor) guardFloor(now time.Time, pools []pool) {
 	m.mu.Lock()
 	short, due := m.ledger.shortage(now, pools)
 	m.mu.Unlock()
