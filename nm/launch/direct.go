@@ -1,0 +1,162 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// Direct is the Executor that does everything as the NodeManager's own user.
+type Direct struct{}
+
+// Launch implements Executor.
+func (d Direct) Launch(spec *Spec) (*Process, error) {
+	if err := makeFolders(spec); err != nil {
+		return nil, err
+	}
+	if err := fillWorkDir(spec); err != nil {
+		return nil, err
+	}
+	p, err := start(d, spec)
+	if err == nil && spec.DebugOutput {
+		p.helpers.Go(func() { writeDebugOutput(spec) }) // the container need not wait for it
+	}
+	return p, err
+}
+
+// Link implements Executor.
+func (Direct) Link(_, workDir string, links map[string]string) error {
+	root, err := os.OpenRoot(workDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return makeLinks(root, links)
+}
+
+// Signal implements Executor.
+func (Direct) Signal(_ string, pid int, sig syscall.Signal) error {
+	return syscall.Kill(pid, sig)
+}
+
+// Delete implements Executor.
+func (Direct) Delete(_, path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	// A job may leave folders that even their owner cannot write to.
+	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(dir, 0o700) // RemoveAll reports what stays in the way
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+func makeFolders(spec *Spec) error {
+	for _, dir := range spec.LocalDirs {
+		if err := makeDir(dir, 0o710, 0o710, 0o710, 0o750, 0o755); err != nil {
+			return err
+		}
+	}
+	for _, dir := range spec.LogDirs {
+		if err := makeDir(dir, spec.LogDirMode, spec.LogDirMode); err != nil {
+			return err
+		}
+	}
+	return makeDir(filepath.Dir(spec.Record), 0o700, 0o700, 0o700)
+}
+
+// makeDir makes dir with the first mode, whatever the umask, and any missing
+// parents with the modes that follow.
+func makeDir(dir string, modes ...fs.FileMode) error {
+	err := os.Mkdir(dir, modes[0])
+	if errors.Is(err, fs.ErrNotExist) && len(modes) > 1 {
+		if err = makeDir(filepath.Dir(dir), modes[1:]...); err == nil {
+			err = os.Mkdir(dir, modes[0])
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	return os.Chmod(dir, modes[0])
+}
+
+// fillWorkDir works through an os.Root, so that a name below an earlier link
+// cannot reach into the shared cache.
+func fillWorkDir(spec *Spec) error {
+	root, err := os.OpenRoot(spec.WorkDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := makeLinks(root, spec.Links); err != nil {
+		return err
+	}
+	for name, data := range spec.Files {
+		if err := replaceFile(root, name, data, 0o600); err != nil {
+			return err
+		}
+	}
+	if err := replaceFile(root, ScriptFile, []byte(spec.Script.Text), 0o700); err != nil {
+		return err
+	}
+	return makeDir(filepath.Join(spec.WorkDir, "tmp"), 0o710)
+}
+
+func replaceFile(root *os.Root, name string, data []byte, mode fs.FileMode) error {
+	_ = root.Remove(name) // it may be a link, which a write would follow
+	return root.WriteFile(name, data, mode)
+}
+
+func makeLinks(root *os.Root, links map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		var err error
+		if filepath.Base(name) == "*" {
+			err = linkChildren(root, links[name])
+		} else {
+			err = makeLink(root, filepath.Clean(name), links[name])
+		}
+		if err != nil {
+			return fmt.Errorf("link resource %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func linkChildren(root *os.Root, dir string) error {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if err := makeLink(root, child.Name(), filepath.Join(dir, child.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeLink(root *os.Root, name, target string) error {
+	if parent := filepath.Dir(name); parent != "." {
+		if err := root.MkdirAll(parent, 0o755); err != nil {
+			return err
+		}
+	}
+	err := root.Symlink(target, name)
+	if errors.Is(err, fs.ErrExist) {
+		if err = root.Remove(name); err == nil {
+			err = root.Symlink(target, name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,49 @@
+package launch
+
+import (
+	"encoding/json"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// EndRecorded ends what is left of the container that an earlier NodeManager
+// described in a Spec.Record file, and reports whether anything was running.
+func EndRecorded(executor Executor, record string, grace time.Duration) (bool, error) {
+	f, err := os.Open(record)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	t := tree{executor: executor}
+	// A shell whose record was never completed has started nothing.
+	if complete := json.NewDecoder(f).Decode(&t) == nil; !complete || t.Session <= 1 || t.Boot != bootID() {
+		return false, nil
+	}
+	live, err := t.find(nil)
+	if len(live) == 0 {
+		return false, err
+	}
+	return true, t.end(grace)
+}
+
+// StockProcess reads the pid file of a stock NodeManager's container and
+// reports whether that process still runs.
+func StockProcess(pidFile string) (pid int, running bool) {
+	info, err := os.Stat(pidFile)
+	if err != nil {
+		return 0, false
+	}
+	text, _ := os.ReadFile(pidFile)
+	pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
+	stat, err := statOf(pid)
+	if err != nil || ended(stat) {
+		return pid, false
+	}
+	// The container wrote the file itself, so a younger process only has its
+	// pid. The margin covers the coarse boot time and small steps of the clock.
+	const margin = 5
+	started, err := stat.StartTime()
+	return pid, err != nil || int64(started) <= info.ModTime().Unix()+margin
+}

@@ -1,0 +1,182 @@
+package launch
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// A tree identifies a container's processes. Its exported fields are the
+// record. Pids are reused, so a process is known by pid and start time.
+type tree struct {
+	User    string `json:"user"`
+	Session int    `json:"session"` // the supervising shell's pid
+	Started uint64 `json:"started"` // its start, in clock ticks since boot
+	Boot    string `json:"boot"`
+	Marker  string `json:"marker"` // an environment entry that only this container has
+
+	executor Executor
+}
+
+// members maps the pids of live processes to their start times.
+type members map[int]uint64
+
+func newTree(executor Executor, spec *Spec, shell int) (tree, error) {
+	stat, err := statOf(shell)
+	return tree{
+		User: spec.User, Session: shell, Started: stat.Starttime, Boot: bootID(),
+		Marker:   TokensVariable + "=" + filepath.Join(spec.WorkDir, TokensFile),
+		executor: executor,
+	}, err
+}
+
+func (t *tree) writeRecord(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // where hidden, start times must do
+	return string(bytes.TrimSpace(id))
+}
+
+func statOf(pid int) (procfs.ProcStat, error) {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return proc.Stat()
+}
+
+// ended tells a process that only waits to be reaped. One whose first thread
+// has left looks the same but for its other threads.
+func ended(stat procfs.ProcStat) bool {
+	return (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1
+}
+
+// find returns the container's live processes: those of its session, those in
+// known, orphans that left the session but carry its marker, and the
+// descendants of them all.
+func (t *tree) find(known members) (members, error) {
+	young, err := t.youngProcesses()
+	if err != nil {
+		return nil, err
+	}
+	leader, ok := young[t.Session]
+	sessionIsOurs := !ok || leader.Starttime == t.Started
+	children := map[int][]int{}
+	var queue []int
+	for pid, stat := range young {
+		children[stat.PPID] = append(children[stat.PPID], pid)
+		_, youngParent := young[stat.PPID]
+		if (sessionIsOurs && stat.Session == t.Session) || known[pid] == stat.Starttime || (!youngParent && t.marks(pid)) {
+			queue = append(queue, pid)
+		}
+	}
+	found := members{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if pid := queue[0]; found[pid] == 0 {
+			found[pid] = young[pid].Starttime
+			queue = append(queue, children[pid]...)
+		}
+	}
+	return found, nil
+}
+
+// youngProcesses returns the live processes that could be the container's. It
+// passes over whole sessions that are older than the container or belong to
+// another one, since asking for a session costs far less than reading /proc.
+func (t *tree) youngProcesses() (map[int]procfs.ProcStat, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return nil, err
+	}
+	self := os.Getpid()
+	own, _ := unix.Getsid(0)
+	foreign := map[int]bool{0: true, own: true, t.Session: false}
+	young := map[int]procfs.ProcStat{}
+	for _, proc := range all {
+		session, err := unix.Getsid(proc.PID)
+		if err != nil {
+			continue
+		}
+		if _, ok := foreign[session]; !ok {
+			leader, err := statOf(session)
+			foreign[session] = err == nil && (leader.Starttime < t.Started || (leader.PPID == self && self != 1))
+		}
+		if foreign[session] {
+			continue
+		}
+		if stat, err := proc.Stat(); err == nil && stat.Starttime >= t.Started && !ended(stat) {
+			young[proc.PID] = stat
+		}
+	}
+	return young, nil
+}
+
+func (t *tree) marks(pid int) bool {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	environ, _ := proc.Environ()
+	return slices.Contains(environ, t.Marker)
+}
+
+// killPatience is how long a process may outlast SIGKILL, as one does while it
+// waits on a dead disk, before we go on without it.
+const killPatience = 10 * time.Second
+
+// end stops the whole tree. The supervising shell gets no signal while
+// anything else lives: it reaps the command and reports how that ended.
+func (t *tree) end(grace time.Duration) error {
+	live, err := t.find(nil)
+	if len(live) > 0 && grace > 0 {
+		t.signal(live, syscall.SIGTERM)
+		deadline := time.Now().Add(grace)
+		for err == nil && len(live) > 0 && time.Now().Before(deadline) {
+			awaitEnd(live, time.Until(deadline))
+			live, err = t.find(live)
+		}
+	}
+	// Processes may fork while they are being killed, so look again each time.
+	for deadline := time.Now().Add(killPatience); err == nil && len(live) > 0; live, err = t.find(live) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("processes %v outlived SIGKILL", slices.Sorted(maps.Keys(live)))
+		}
+		t.signal(live, syscall.SIGKILL)
+		onlyShell := len(live) == 1 && live[t.Session] != 0
+		if awaitEnd(live, 100*time.Millisecond); onlyShell && len(live) > 0 {
+			_ = t.executor.Signal(t.User, t.Session, syscall.SIGKILL) // it is stopped or stuck
+		}
+	}
+	return err
+}
+
+func (t *tree) signal(live members, sig syscall.Signal) {
+	for pid := range live {
+		if pid != t.Session {
+			_ = t.executor.Signal(t.User, pid, sig) // whoever survives is found again
+		}
+	}
+}
+
+// awaitEnd removes processes from live as they end, until none is left or the
+// time is up. Old kernels tell only a parent of a process's end, so it looks.
+func awaitEnd(live members, limit time.Duration) {
+	deadline := time.Now().Add(limit)
+	for pause := 500 * time.Microsecond; len(live) > 0 && time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
+		time.Sleep(min(pause, time.Until(deadline)))
+		maps.DeleteFunc(live, func(pid int, started uint64) bool {
+			stat, err := statOf(pid)
+			return err != nil || stat.Starttime != started || ended(stat)
+		})
+	}
+}
