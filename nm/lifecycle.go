@@ -1,0 +1,181 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/nm/launch"
+)
+
+// An ending is how one run of a container's command, or the attempt at it, ended.
+type ending struct {
+	status   int32
+	headline string // follows "<container> on <node> "
+	entries  []string
+}
+
+// signalled tells SIGKILL and SIGTERM, which stock takes for a request and not a failure.
+func (e ending) signalled() bool { return e.status == 137 || e.status == 143 }
+
+// run is the container's whole life. The end is reported before the clearing
+// up, which nobody needs to wait for.
+func (c *container) run() {
+	end := c.live()
+	c.report(end)
+	c.stop(context.Canceled)
+	c.stopProcess()
+	c.fetchers.Wait()
+	c.cleanUp(end)
+}
+
+// live localizes the container and runs its command until no rule asks for another run.
+func (c *container) live() ending {
+	if err := c.node.services.startApp(c.app, c.current.context.GetServiceData()); err != nil {
+		c.node.log.Warn("a service refused an application's data", "container", c.id, "error", err)
+	}
+	if err := c.localize(c.current); err != nil {
+		if c.life.Err() != nil {
+			return c.killed()
+		}
+		return ending{exitInvalid, "could not be localized: " + err.Error(), []string{err.Error() + "\n"}}
+	}
+	retries := retries{policy: c.current.context.GetContainerRetryContext()}
+	for {
+		end, next := c.runCommand()
+		switch {
+		case next != nil:
+		case c.life.Err() != nil || end.status == 0 || end.signalled():
+			return end
+		case retries.take(end, time.Now()):
+			c.note("Diagnostic message from attempt : \n")
+			c.note(end.entries...)
+			c.prepareRelaunch()
+			_ = client.Sleep(c.life, retries.pause(c.node.settings.retryPause)) // runCommand sees a kill
+			continue
+		default:
+			if next = c.autoRollback(end); next == nil {
+				return end
+			}
+		}
+		c.prepareRelaunch()
+		retries = c.apply(*next)
+	}
+}
+
+// runCommand launches the current version and waits for its end, for a kill,
+// or for a re-initialization, which it returns.
+func (c *container) runCommand() (ending, *change) {
+	if c.life.Err() != nil {
+		return c.killed(), nil
+	}
+	process, failure := c.launch()
+	if process == nil {
+		return failure, nil
+	}
+	select {
+	case next := <-c.changes:
+		return ending{}, &next
+	case <-c.life.Done():
+	case <-process.Done():
+	}
+	switch {
+	case c.life.Err() != nil:
+		return c.killed(), nil
+	case process.ExitCode() == 0:
+		return ending{}, nil
+	}
+	return c.explainExit(process.ExitCode()), nil
+}
+
+func (c *container) launch() (*launch.Process, ending) {
+	status := int32(exitDisksFailed)
+	var process *launch.Process
+	spec, err := c.spec()
+	if err == nil {
+		status = exitLaunchFailed
+		process, err = c.node.executor.Launch(spec)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		return nil, ending{status, "could not be launched: " + err.Error(), []string{err.Error() + "\n"}}
+	}
+	c.process, c.state = process, running
+	c.watchMemory()
+	if c.changing { // a retry came between the request and its resources
+		c.state = reinitializing
+	}
+	c.node.log.Debug("container launched", "container", c.id, "pid", process.PID())
+	return process, ending{}
+}
+
+// killed ends the container's processes, if any, and describes the kill.
+func (c *container) killed() ending {
+	k, _ := errors.AsType[kill](context.Cause(c.life))
+	end := ending{k.status, k.headline, []string{k.reason + "\n"}}
+	process := c.stopProcess()
+	if process == nil {
+		end.entries = append(end.entries, "Container is killed before being launched.\n")
+		return end
+	}
+	select {
+	case <-process.Done():
+		if code := process.ExitCode(); code != 0 {
+			end.entries = append(end.entries, killedOnRequest(code), fmt.Sprintf("Container exited with a non-zero exit code %d. \n", code))
+		}
+	case <-time.After(time.Second): // it is stuck in the kernel
+	}
+	return end
+}
+
+// stopProcess ends whatever the last launch left running, and returns that launch.
+func (c *container) stopProcess() *launch.Process {
+	c.mu.Lock()
+	process := c.process
+	c.process = nil
+	c.mu.Unlock()
+	if process == nil {
+		return nil
+	}
+	defer c.node.memory.Forget(c.id)
+	if err := process.Stop(c.node.settings.killGrace); err != nil {
+		c.node.log.Error("could not end a container's processes", "container", c.id, "error", err)
+	}
+	return process
+}
+
+func (c *container) prepareRelaunch() {
+	c.mu.Lock()
+	c.state = relaunching
+	c.mu.Unlock()
+	c.stopProcess()
+}
+
+func (c *container) report(end ending) {
+	c.note(end.entries...)
+	c.mu.Lock()
+	if end.headline != "" {
+		c.diagnostics.lead(fmt.Sprintf("%s on %s %s", c.id, c.node.id, end.headline))
+	}
+	c.state, c.exitStatus = done, end.status
+	close(c.ended)
+	c.mu.Unlock()
+	c.node.requestHeartbeat()
+	c.node.log.Info("container ended", "container", c.id, "status", end.status)
+}
+
+// cleanUp gives back what the container held. Its record stays in the node's
+// table, perhaps for long, so the bulky parts go too.
+func (c *container) cleanUp(ending) {
+	c.node.folders.deleteContainer(c.app.user, c.id)
+	c.mu.Lock()
+	leases := c.leases
+	c.leases, c.current, c.previous = nil, nil, nil
+	c.mu.Unlock()
+	for _, lease := range leases {
+		lease.Release()
+	}
+}

@@ -1,0 +1,178 @@
+package nm
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/localizer"
+	"github.com/bobbin-yarn/bobbin/nm/health"
+	"github.com/bobbin-yarn/bobbin/nm/launch"
+	"github.com/bobbin-yarn/bobbin/nm/memory"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+)
+
+// A node is the NodeManager's table of applications and containers, and the
+// parts that they share. Its mutex is taken before a container's, and no I/O
+// happens under either.
+type node struct {
+	id       ids.Node
+	httpPort int
+	started  time.Time
+	settings *settings
+	log      *slog.Logger
+	keys     *keyring
+	executor launch.Executor
+	folders  *folders
+	cache    *localizer.Cache
+	services services
+	health   *health.Checker
+	memory   *memory.Monitor
+
+	wake    chan struct{}  // asks for a heartbeat now
+	closing sync.WaitGroup // applications that are being cleared away
+
+	mu           sync.Mutex
+	capacity     *pb.Resource
+	rmIdentifier int64 // of the ResourceManager whose grants hold
+	stopping     bool
+	apps         map[ids.App]*application
+	containers   map[ids.Container]*container
+	gone         map[ids.Container]time.Time // containers that left the table, and until when we remember them
+	increased    map[ids.Container]*pb.Resource
+	nextPrune    time.Time
+}
+
+// noResourceManager is the identifier while the node is not registered.
+const noResourceManager = -1
+
+// An application is all that one YARN application has on this node. It lasts
+// until the ResourceManager ends it, since shuffle data outlives containers.
+type application struct {
+	id   ids.App
+	user string
+	acls auth.AppACLs
+
+	life    context.Context // the parent of its containers' contexts
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup // its containers' goroutines
+
+	forgetAt time.Time // set, under node.mu, once it has been cleared away
+}
+
+func (n *node) requestHeartbeat() {
+	select {
+	case n.wake <- struct{}{}:
+	default: // one is already asked for, and will carry this news too
+	}
+}
+
+// find returns a container, or else whether it was here not long ago.
+func (n *node) find(id ids.Container) (c *container, recent bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	_, recent = n.gone[id]
+	return n.containers[id], recent
+}
+
+// get returns a container, or stock's words for its absence.
+func (n *node) get(id ids.Container) (*container, error) {
+	switch c, recent := n.find(id); {
+	case c != nil:
+		return c, nil
+	case recent:
+		return nil, fmt.Errorf("Container %s was recently stopped on node manager.", id)
+	}
+	return nil, notHandled(id)
+}
+
+func notHandled(id ids.Container) error {
+	return fmt.Errorf("Container %s is not handled by this NodeManager", id)
+}
+
+func (n *node) allContainers() []*container {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Values(n.containers))
+}
+
+// resize applies a newer grant. The ResourceManager takes an increase back
+// unless a heartbeat confirms it.
+func (n *node) resize(grant *pb.ContainerTokenIdentifier) error {
+	c, err := n.get(ids.ContainerFromProto(grant.GetContainerId()))
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	grew, err := c.resize(grant)
+	if grew {
+		n.increased[c.id] = grant.GetResource()
+		n.requestHeartbeat()
+	}
+	return err
+}
+
+// finishApp kills an application's containers and clears it away, in the
+// background. The ResourceManager may ask more than once.
+func (n *node) finishApp(id ids.App, why string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	app := n.apps[id]
+	if app == nil || app.life.Err() != nil {
+		return
+	}
+	app.stop(kill{status: exitAppFinished, reason: "Container killed on application-finish event: " + why})
+	n.closing.Go(func() { n.clearAway(app) })
+}
+
+func (n *node) clearAway(app *application) {
+	app.running.Wait()
+	n.services.stopApp(app.id)
+	n.keys.forget(app.id)
+	n.cache.ForgetApp(app.id)
+	n.folders.deleteApp(app.user, app.id)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	app.forgetAt = time.Now().Add(n.settings.rememberStopped)
+	n.log.Info("application finished", "application", app.id)
+}
+
+// shutDown ends every application and refuses new ones.
+func (n *node) shutDown() {
+	n.mu.Lock()
+	n.stopping = true
+	apps := slices.Collect(maps.Keys(n.apps))
+	n.mu.Unlock()
+	for _, id := range apps {
+		n.finishApp(id, "Application killed on shutdown")
+	}
+	n.closing.Wait()
+}
+
+// dropIfSettled takes a container out of the table once the ResourceManager has
+// heard of its end and cannot need to hear it again. The caller holds n.mu.
+func (n *node) dropIfSettled(c *container, now time.Time) {
+	if !c.reported || (!c.released && c.app.life.Err() == nil) {
+		return
+	}
+	delete(n.containers, c.id)
+	// While its token is valid, this entry is what stops a second launch.
+	n.gone[c.id] = slices.MaxFunc([]time.Time{now.Add(n.settings.rememberStopped), c.tokenExpiry()}, time.Time.Compare)
+}
+
+// prune forgets what ended long ago. The caller holds n.mu.
+func (n *node) prune(now time.Time) {
+	if now.Before(n.nextPrune) {
+		return
+	}
+	n.nextPrune = now.Add(time.Minute)
+	maps.DeleteFunc(n.gone, func(_ ids.Container, until time.Time) bool { return now.After(until) })
+	maps.DeleteFunc(n.apps, func(_ ids.App, app *application) bool { return !app.forgetAt.IsZero() && now.After(app.forgetAt) })
+}

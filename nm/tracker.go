@@ -1,0 +1,150 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+)
+
+const (
+	defaultInterval = time.Second
+	// heartbeatGap lets containers that end close together share a heartbeat.
+	heartbeatGap = 2 * time.Millisecond
+	// farewellPatience bounds a shutdown's wait for a ResourceManager that is down too.
+	farewellPatience = time.Second
+)
+
+// A tracker keeps the node registered with the ResourceManager.
+type tracker struct {
+	node   *node
+	rm     hadooprpc.Invoker // retries for as long as the configuration allows
+	active func()            // called at each answered heartbeat
+
+	registered bool
+}
+
+// run returns nil when ctx ends, and otherwise why the node cannot go on.
+func (t *tracker) run(ctx context.Context) error {
+	for {
+		err := t.register(ctx)
+		if err == nil {
+			err = t.beatUntilResync(ctx)
+		}
+		switch {
+		case ctx.Err() != nil:
+			t.unregister(ctx)
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+}
+
+func (t *tracker) register(ctx context.Context) error {
+	n := t.node
+	req := n.registration()
+	size := n.settings.types.Format(n.settings.types.FromProto(req.GetResource()))
+	resp, err := protocols.RegisterNodeManager.Call(ctx, t.rm, req)
+	switch {
+	case err != nil:
+		return fmt.Errorf("register with the ResourceManager: %w", err)
+	case resp.GetNodeAction() == pb.NodeAction_SHUTDOWN:
+		return fmt.Errorf("the ResourceManager refused node %s with %s: %s", n.id, size, resp.GetDiagnosticsMessage())
+	}
+	n.acceptRegistration(resp)
+	t.registered = true
+	n.log.Info("registered with the ResourceManager", "node", n.id, "resources", size)
+	return nil
+}
+
+// beatUntilResync returns nil when the node must register again.
+func (t *tracker) beatUntilResync(ctx context.Context) error {
+	n := t.node
+	last := &pb.NodeHeartbeatResponse{}
+	for first := true; ; first = false {
+		req := n.heartbeat(last.GetResponseId())
+		req.TokenSequenceNo = new(last.GetTokenSequenceNo())
+		resp, err := t.send(ctx, req)
+		if err != nil {
+			return err
+		}
+		n.keys.install(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
+		switch resp.GetNodeAction() {
+		case pb.NodeAction_SHUTDOWN:
+			return fmt.Errorf("the ResourceManager shut down node %s: %s", n.id, resp.GetDiagnosticsMessage())
+		case pb.NodeAction_RESYNC:
+			n.log.Warn("the ResourceManager asks the node to register again", "reason", resp.GetDiagnosticsMessage())
+			t.registered = false
+			n.resync()
+			if first { // registering did not help, so don't spin
+				return client.Sleep(ctx, interval(resp))
+			}
+			return nil
+		case pb.NodeAction_NORMAL:
+		}
+		n.obey(resp)
+		t.active()
+		last = resp
+		if err := t.pause(ctx, interval(resp)); err != nil {
+			return err
+		}
+	}
+}
+
+// send repeats the very same request until it is answered. If only the reply
+// was lost, the ResourceManager replays it without reading the request, so
+// anything added meanwhile would go unheard.
+func (t *tracker) send(ctx context.Context, req *pb.NodeHeartbeatRequest) (*pb.NodeHeartbeatResponse, error) {
+	for {
+		resp, err := protocols.NodeHeartbeat.Call(ctx, t.rm, req)
+		if err == nil {
+			return resp, nil
+		}
+		if errors.Is(err, client.ErrUnreachable) || ctx.Err() != nil {
+			return nil, fmt.Errorf("heartbeat to the ResourceManager: %w", err)
+		}
+		t.node.log.Warn("heartbeat failed", "error", err)
+		if err := client.Sleep(ctx, defaultInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func interval(resp *pb.NodeHeartbeatResponse) time.Duration {
+	if ms := resp.GetNextHeartBeatInterval(); ms > 0 {
+		return time.Duration(ms) * time.Millisecond
+	}
+	return defaultInterval
+}
+
+// pause waits until the next heartbeat is due or there is news.
+func (t *tracker) pause(ctx context.Context, interval time.Duration) error {
+	earliest := time.Now().Add(heartbeatGap)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(interval):
+	case <-t.node.wake:
+		time.Sleep(time.Until(earliest))
+	}
+	return nil
+}
+
+// unregister spares the ResourceManager the wait for the node to expire. It
+// then counts the node's containers as aborted, which is no fault of their jobs.
+func (t *tracker) unregister(ctx context.Context) {
+	if !t.registered {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellPatience)
+	defer cancel()
+	if _, err := protocols.UnRegisterNodeManager.Call(ctx, t.rm, &pb.UnRegisterNodeManagerRequest{NodeId: t.node.id.Proto()}); err != nil {
+		t.node.log.Warn("could not unregister from the ResourceManager", "error", err)
+	}
+}

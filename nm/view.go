@@ -1,0 +1,62 @@
+package nm
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/bobbin-yarn/bobbin/nm/web"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+)
+
+// view gives the REST calls copies of the node's state.
+type view struct{ node *node }
+
+func (v view) Info() web.Info {
+	n := v.node
+	health := n.health.Status()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return web.Info{
+		ID: n.id, Version: hadoopVersion, Started: n.started, Health: health,
+		Types: n.settings.types, Capacity: n.settings.types.FromProto(n.capacity),
+	}
+}
+
+func (v view) Apps() []ids.App {
+	v.node.mu.Lock()
+	defer v.node.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(v.node.apps), ids.App.Compare)
+}
+
+func (v view) App(id ids.App) (web.App, bool) {
+	v.node.mu.Lock()
+	defer v.node.mu.Unlock()
+	app := v.node.apps[id]
+	if app == nil {
+		return web.App{}, false
+	}
+	state := "RUNNING"
+	switch {
+	case !app.forgetAt.IsZero():
+		state = "FINISHED"
+	case app.life.Err() != nil:
+		state = "FINISHING_CONTAINERS_WAIT"
+	}
+	return web.App{User: app.user, ACLs: app.acls, State: state}, true
+}
+
+func (v view) Containers() []ids.Container {
+	v.node.mu.Lock()
+	defer v.node.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(v.node.containers), ids.Container.Compare)
+}
+
+func (v view) Container(id ids.Container) (web.Container, bool) {
+	c, _ := v.node.find(id)
+	if c == nil {
+		return web.Container{}, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return web.Container{User: c.app.user, State: string(c.stateLocked()), Status: c.statusLocked()}, true
+}

@@ -1,0 +1,122 @@
+// Package web serves the NodeManager's REST calls under /ws/v1/node, in the
+// shapes that stock's clients parse.
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// A Node is what the calls report on. Its lists are sorted, and an entry may
+// be gone by the time it is looked up.
+type Node interface {
+	Info() Info
+	Apps() []ids.App
+	App(ids.App) (App, bool)
+	Containers() []ids.Container
+	Container(ids.Container) (Container, bool)
+}
+
+// Info describes the node itself.
+type Info struct {
+	ID       ids.Node
+	Version  string
+	Started  time.Time
+	Health   *pb.NodeHealthStatus
+	Types    resource.Types
+	Capacity resource.Vector
+}
+
+// App describes an application's presence on the node.
+type App struct {
+	User  string
+	ACLs  auth.AppACLs
+	State string
+}
+
+// Container describes a container. State is finer than that of Status.
+type Container struct {
+	User   string
+	State  string
+	Status *pb.ContainerStatus
+}
+
+type server struct {
+	cfg       *conf.Config
+	node      Node
+	id        ids.Node
+	authority *auth.Authority
+	logRoots  func() []string
+}
+
+// New returns the handler of the NodeManager's web port.
+func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func() []string) http.Handler {
+	s := &server{cfg: cfg, node: node, id: node.Info().ID, authority: authority, logRoots: logRoots}
+	mux := http.NewServeMux()
+	for path, handler := range map[string]http.HandlerFunc{
+		"":                                 s.info,
+		"/info":                            s.info,
+		"/apps":                            s.apps,
+		"/apps/{app}":                      withAppID(s.app),
+		"/apps/{app}/logs":                 withAppID(s.appLogs),
+		"/containers":                      s.containers,
+		"/containers/{container}":          withContainerID(s.container),
+		"/containers/{container}/logs":     withContainerID(s.listLogs),
+		"/containers/{container}/logs/{f}": withContainerID(s.sendLog),
+		"/containerlogs/{container}/{f}":   withContainerID(s.sendLog),
+	} {
+		mux.Handle("GET /ws/v1/node"+path, handler)
+		mux.Handle("GET /ws/v1/node"+path+"/{$}", handler)
+	}
+	return httpd.WithLogin(mux)
+}
+
+func withAppID(handle func(http.ResponseWriter, *http.Request, ids.App)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id, err := ids.ParseApp(r.PathValue("app"))
+		if err != nil {
+			httpd.Error(w, httpd.BadRequest, err.Error())
+			return
+		}
+		handle(w, r, id)
+	}
+}
+
+func withContainerID(handle func(http.ResponseWriter, *http.Request, ids.Container)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id, err := ids.ParseContainer(r.PathValue("container"))
+		if err != nil {
+			httpd.Error(w, httpd.BadRequest, "invalid container id, "+r.PathValue("container"))
+			return
+		}
+		handle(w, r, id)
+	}
+}
+
+func (s *server) viewer(r *http.Request) string {
+	return httpd.User(r, conf.WebAnonymousUser.Get(s.cfg))
+}
+
+// canView applies an application's ACL. Once the node has forgotten the
+// application, only administrators pass.
+func (s *server) canView(r *http.Request, id ids.App) bool {
+	if !s.authority.ACLsEnabled() {
+		return true
+	}
+	viewer := s.authority.User(r.Context(), s.viewer(r))
+	if app, ok := s.node.App(id); ok {
+		return s.authority.CanView(viewer, app.User, app.ACLs)
+	}
+	return s.authority.IsAdmin(viewer)
+}
+
+func (s *server) canList(r *http.Request, id ids.App) bool {
+	return !conf.NMFilterListsByUser.Get(s.cfg) || s.canView(r, id)
+}
