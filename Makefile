@@ -15,6 +15,7 @@ demo: build
 
 test: test-unit prerequisites
 	$(SCENARIOS) ./compat-tests/...
+	BOBBIN_PAIRINGS=stock-rm,mixed-nm $(SCENARIOS) ./compat-tests -run '^Test(WordCount|HandwrittenClientAndMaster)$$'
 
 test-unit:
 	go test $(UNIT)
@@ -34,6 +35,7 @@ fuzz:
 lint: prerequisites
 	go vet ./...
 	go run $(GOLANGCI_LINT) run ./...
+	compat-tests/lint
 
 generate:
 	go run ./protocols/internal/generate protocols/pb hadooprpc/internal/wire

@@ -56,7 +56,7 @@ func runClass(t *testing.T, c class, methods []string, control bool) string {
 		t.Fatal(err)
 	}
 	dir := harness.TempDir(t, "upstream")
-	resources := filepath.Join(dir, "resources") // DistributedShell's tests overwrite yarn-site.xml there.
+	resources := filepath.Join(dir, "src/test/resources") // Tests read and overwrite files there.
 	for _, name := range testResources {
 		text, err := tests.resource(name)
 		if err != nil {

@@ -6,11 +6,11 @@ import java.util.Set;
 import org.apache.hadoop.thirdparty.protobuf.DescriptorProtos.FileDescriptorSet;
 import org.apache.hadoop.thirdparty.protobuf.Descriptors.FileDescriptor;
 
-/** Writes to the file args[0] the descriptors of the generated classes named after it, with their imports. */
+/** Writes out the descriptors that generated classes carry, with their imports. */
 public final class Descriptors {
-  private Descriptors() {
-  }
+  private Descriptors() {}
 
+  /** Takes the file to write and then the classes. */
   public static void main(String[] args) throws IOException, ReflectiveOperationException {
     Set<FileDescriptor> files = new LinkedHashSet<>();
     for (int i = 1; i < args.length; i++) {

@@ -21,13 +21,16 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.test.GenericTestUtils;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/** A ResourceManager or NodeManager process, with a conf folder made from a test's configuration. */
+/**
+ * A ResourceManager or NodeManager process, with a conf folder made from a test's configuration.
+ */
 final class Daemon {
   /** The control: no daemon starts, so every test must fail. */
   static final boolean WITHHELD = Boolean.getBoolean("standin.control");
 
   // Below the harness's ports and the kernel's ephemeral ones.
-  private static final AtomicInteger NEXT_PORT = new AtomicInteger(ThreadLocalRandom.current().nextInt(14_000, 18_000));
+  private static final AtomicInteger NEXT_PORT =
+      new AtomicInteger(ThreadLocalRandom.current().nextInt(14_000, 18_000));
   private static final int STOP_TIMEOUT_SECONDS = 30;
 
   private final Path dir;
@@ -58,16 +61,22 @@ final class Daemon {
   static Daemon nodeManager(Path dir, Configuration test, int index) throws IOException {
     Daemon daemon = new Daemon(dir, test);
     Configuration conf = daemon.conf;
-    for (String key : List.of(YarnConfiguration.NM_ADDRESS, YarnConfiguration.NM_LOCALIZER_ADDRESS,
-        YarnConfiguration.NM_WEBAPP_ADDRESS)) {
+    for (String key :
+        List.of(
+            YarnConfiguration.NM_ADDRESS,
+            YarnConfiguration.NM_LOCALIZER_ADDRESS,
+            YarnConfiguration.NM_WEBAPP_ADDRESS)) {
       conf.set(key, freeAddress());
     }
     conf.set(YarnConfiguration.NM_LOCAL_DIRS, dir.resolve("local").toString());
     conf.set(YarnConfiguration.NM_LOG_DIRS, dir.resolve("logs").toString());
-    conf.setInt(YarnConfiguration.NM_PMEM_MB, YarnConfiguration.DEFAULT_YARN_MINICLUSTER_NM_PMEM_MB);
+    conf.setInt(
+        YarnConfiguration.NM_PMEM_MB, YarnConfiguration.DEFAULT_YARN_MINICLUSTER_NM_PMEM_MB);
     conf.setInt(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, 100);
     conf.setInt(YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS, 200);
-    conf.set(YarnConfiguration.NM_ENV_WHITELIST, conf.get(YarnConfiguration.NM_ENV_WHITELIST) + ",JAVA_TOOL_OPTIONS");
+    conf.set(
+        YarnConfiguration.NM_ENV_WHITELIST,
+        conf.get(YarnConfiguration.NM_ENV_WHITELIST) + ",JAVA_TOOL_OPTIONS");
     JsonNode kinds = commands().get("NMs");
     daemon.start(kinds.get(index % kinds.size()));
     return daemon;
@@ -75,7 +84,8 @@ final class Daemon {
 
   static String freeAddress() {
     while (true) {
-      try (ServerSocket probe = new ServerSocket(NEXT_PORT.getAndIncrement(), 1, InetAddress.getLoopbackAddress())) {
+      try (ServerSocket probe =
+          new ServerSocket(NEXT_PORT.getAndIncrement(), 1, InetAddress.getLoopbackAddress())) {
         return MiniYARNCluster.getHostname() + ":" + probe.getLocalPort();
       } catch (IOException taken) {
         continue;
@@ -122,33 +132,42 @@ final class Daemon {
 
   void requireAlive() {
     if (process != null && !process.isAlive()) {
-      throw new IllegalStateException("the daemon in " + dir + " exited with " + process.exitValue());
+      throw new IllegalStateException(
+          "the daemon in " + dir + " exited with " + process.exitValue());
     }
   }
 
   void awaitListening(String key, int timeoutMs) throws InterruptedException, TimeoutException {
-    GenericTestUtils.waitFor(() -> {
-      requireAlive();
-      try (Socket socket = new Socket()) {
-        socket.connect(conf.getSocketAddr(key, null, 0));
-        return true;
-      } catch (IOException notYet) {
-        return false;
-      }
-    }, 20, timeoutMs);
+    GenericTestUtils.waitFor(
+        () -> {
+          requireAlive();
+          try (Socket socket = new Socket()) {
+            socket.connect(conf.getSocketAddr(key, null, 0));
+            return true;
+          } catch (IOException notYet) {
+            return false;
+          }
+        },
+        20,
+        timeoutMs);
   }
 
   private void start(JsonNode command) throws IOException {
     // Each default file would otherwise undo what an earlier site file set.
-    for (String name : List.of("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml")) {
+    for (String name :
+        List.of("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml")) {
       write(name, conf);
     }
     List<String> args = new ArrayList<>();
     command.get("Args").forEach(arg -> args.add(arg.asText()));
-    ProcessBuilder builder = new ProcessBuilder(args).directory(dir.toFile())
-        .redirectErrorStream(true).redirectOutput(dir.resolve("daemon.log").toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(args)
+            .directory(dir.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(dir.resolve("daemon.log").toFile());
     for (JsonNode pair : command.get("Env")) {
-      String[] parts = pair.asText().replace("{conf}", dir.resolve("conf").toString()).split("=", 2);
+      String[] parts =
+          pair.asText().replace("{conf}", dir.resolve("conf").toString()).split("=", 2);
       builder.environment().put(parts[0], parts[1]);
     }
     if (!WITHHELD) {

@@ -61,7 +61,9 @@ final class Insides implements AutoCloseable {
     RMContext context = strict(RMContext.class);
     CapacityScheduler scheduler = scheduler(context);
     ConcurrentMap<?, ?> appsById = strict(ConcurrentMap.class);
-    doAnswer(call -> apps.computeIfAbsent(call.getArgument(0), this::app)).when(appsById).get(any());
+    doAnswer(call -> apps.computeIfAbsent(call.getArgument(0), this::app))
+        .when(appsById)
+        .get(any());
     doReturn(appsById).when(context).getRMApps();
     doAnswer(call -> runningNodes()).when(context).getRMNodes();
     doReturn(scheduler).when(context).getScheduler();
@@ -72,9 +74,11 @@ final class Insides implements AutoCloseable {
   }
 
   static <T> T strict(Class<T> type) {
-    return mock(type, call -> {
-      throw new UnsupportedOperationException("the stand-in can't answer " + call.getMethod());
-    });
+    return mock(
+        type,
+        call -> {
+          throw new UnsupportedOperationException("the stand-in can't answer " + call.getMethod());
+        });
   }
 
   ResourceManager resourceManager() {
@@ -106,19 +110,29 @@ final class Insides implements AutoCloseable {
 
   private CapacityScheduler scheduler(RMContext context) throws IOException {
     CapacityScheduler scheduler = strict(CapacityScheduler.class);
-    long heartbeatMs = conf.getLong(YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS,
-        YarnConfiguration.DEFAULT_RM_NM_HEARTBEAT_INTERVAL_MS);
-    doAnswer(call -> { // A test that hands the scheduler a heartbeat gets real ones.
-      Thread.sleep(2 * heartbeatMs);
-      return null;
-    }).when(scheduler).handle(any());
+    long heartbeatMs =
+        conf.getLong(
+            YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS,
+            YarnConfiguration.DEFAULT_RM_NM_HEARTBEAT_INTERVAL_MS);
+    doAnswer(
+            call -> { // A test that hands the scheduler a heartbeat gets real ones.
+              Thread.sleep(2 * heartbeatMs);
+              return null;
+            })
+        .when(scheduler)
+        .handle(any());
     doReturn(context).when(scheduler).getRMContext();
-    doAnswer(call -> new CapacitySchedulerConfiguration(new Configuration(false))).when(scheduler).getConfiguration();
-    doAnswer(call -> {
-      rm.write(YarnConfiguration.CS_CONFIGURATION_FILE, call.getArgument(0));
-      return ClientRMProxy.createRMProxy(conf, ResourceManagerAdministrationProtocol.class)
-          .refreshQueues(RefreshQueuesRequest.newInstance());
-    }).when(scheduler).reinitialize(any(), any());
+    doAnswer(call -> new CapacitySchedulerConfiguration(new Configuration(false)))
+        .when(scheduler)
+        .getConfiguration();
+    doAnswer(
+            call -> {
+              rm.write(YarnConfiguration.CS_CONFIGURATION_FILE, call.getArgument(0));
+              return ClientRMProxy.createRMProxy(conf, ResourceManagerAdministrationProtocol.class)
+                  .refreshQueues(RefreshQueuesRequest.newInstance());
+            })
+        .when(scheduler)
+        .reinitialize(any(), any());
     return scheduler;
   }
 
@@ -127,29 +141,38 @@ final class Insides implements AutoCloseable {
     doAnswer(call -> attemptState(id)).when(attempt).getAppAttemptState();
     // Tests set the token's service and expect the change to hold.
     ConcurrentMap<ApplicationId, Token<?>> token = new ConcurrentHashMap<>();
-    doAnswer(call -> {
-      while (token.isEmpty()) {
-        Token<?> found = masterToken(id);
-        if (found != null) {
-          token.put(id, found);
-        }
-      }
-      return token.get(id);
-    }).when(attempt).getAMRMToken();
+    doAnswer(
+            call -> {
+              while (token.isEmpty()) {
+                Token<?> found = masterToken(id);
+                if (found != null) {
+                  token.put(id, found);
+                }
+              }
+              return token.get(id);
+            })
+        .when(attempt)
+        .getAMRMToken();
 
     RMApp app = strict(RMApp.class);
     doReturn(attempt).when(app).getCurrentAppAttempt();
-    doAnswer(call -> RMAppState.valueOf(client.getApplicationReport(id).getYarnApplicationState().name()))
-        .when(app).getState();
+    doAnswer(
+            call ->
+                RMAppState.valueOf(
+                    client.getApplicationReport(id).getYarnApplicationState().name()))
+        .when(app)
+        .getState();
     return app;
   }
 
-  private ApplicationAttemptReport attemptReport(ApplicationId id) throws IOException, YarnException {
+  private ApplicationAttemptReport attemptReport(ApplicationId id)
+      throws IOException, YarnException {
     List<ApplicationAttemptReport> attempts = client.getApplicationAttempts(id);
     return attempts.isEmpty() ? null : attempts.get(attempts.size() - 1);
   }
 
-  private RMAppAttemptState attemptState(ApplicationId id) throws IOException, YarnException, InterruptedException {
+  private RMAppAttemptState attemptState(ApplicationId id)
+      throws IOException, YarnException, InterruptedException {
     Thread.sleep(10); // Tests ask in a tight loop.
     ApplicationAttemptReport report = attemptReport(id);
     YarnApplicationAttemptState state =
@@ -157,19 +180,31 @@ final class Insides implements AutoCloseable {
     return RMAppAttemptState.valueOf(state.name());
   }
 
-  /** An unmanaged master's token is in its report, and a managed one's in its working folder once it is launched. */
-  private Token<?> masterToken(ApplicationId id) throws IOException, YarnException, InterruptedException {
+  /**
+   * An unmanaged master's token is in its report, and a managed one's in its working folder once it
+   * is launched.
+   */
+  private Token<?> masterToken(ApplicationId id)
+      throws IOException, YarnException, InterruptedException {
     Thread.sleep(10);
     if (client.getApplicationReport(id).isUnmanagedApp()) {
       return client.getAMRMToken(id);
     }
-    String folder = String.join("/", "local/usercache", client.getApplicationReport(id).getUser(), "appcache",
-        id.toString(), attemptReport(id).getAMContainerId().toString());
+    String folder =
+        String.join(
+            "/",
+            "local/usercache",
+            client.getApplicationReport(id).getUser(),
+            "appcache",
+            id.toString(),
+            attemptReport(id).getAMContainerId().toString());
     for (Daemon node : nodes) {
       Path file = node.dir().resolve(folder).resolve("container_tokens");
       if (Files.exists(file) && Files.size(file) > 0) {
         return Credentials.readTokenStorageFile(file.toFile(), conf).getAllTokens().stream()
-            .filter(token -> token.getKind().equals(AMRMTokenIdentifier.KIND_NAME)).findAny().orElseThrow();
+            .filter(token -> token.getKind().equals(AMRMTokenIdentifier.KIND_NAME))
+            .findAny()
+            .orElseThrow();
       }
     }
     return null;

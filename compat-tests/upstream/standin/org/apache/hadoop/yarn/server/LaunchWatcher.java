@@ -21,7 +21,10 @@ import org.apache.hadoop.yarn.server.nodemanager.ContainerStateTransitionListene
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.ContainerImpl;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.ContainerState;
 
-/** Tells a test's state listeners of each real launch, which they would hear of inside a NodeManager. */
+/**
+ * Tells a test's state listeners of each real launch, which they would hear of inside a
+ * NodeManager.
+ */
 final class LaunchWatcher extends Thread {
   private static final int POLL_MS = 100;
 
@@ -36,8 +39,10 @@ final class LaunchWatcher extends Thread {
   }
 
   static LaunchWatcher startIfListenedTo(Configuration conf, List<Daemon> nodes) {
-    List<ContainerStateTransitionListener> listeners = conf.getInstances(
-        YarnConfiguration.NM_CONTAINER_STATE_TRANSITION_LISTENERS, ContainerStateTransitionListener.class);
+    List<ContainerStateTransitionListener> listeners =
+        conf.getInstances(
+            YarnConfiguration.NM_CONTAINER_STATE_TRANSITION_LISTENERS,
+            ContainerStateTransitionListener.class);
     if (listeners.isEmpty()) {
       return null;
     }
@@ -70,26 +75,37 @@ final class LaunchWatcher extends Thread {
       return;
     }
     Map<String, String> env = new HashMap<>();
-    for (String pair : Files.readString(Path.of("/proc/" + pid + "/environ"), StandardCharsets.ISO_8859_1).split("\0")) {
+    for (String pair :
+        Files.readString(Path.of("/proc/" + pid + "/environ"), StandardCharsets.ISO_8859_1)
+            .split("\0")) {
       String[] parts = pair.split("=", 2);
       env.put(parts[0], parts[parts.length - 1]);
     }
-    if (!String.valueOf(pid).equals(env.get("JVM_PID")) || !running(env.get("NM_HTTP_PORT"), env.get("CONTAINER_ID"))) {
+    if (!String.valueOf(pid).equals(env.get("JVM_PID"))
+        || !running(env.get("NM_HTTP_PORT"), env.get("CONTAINER_ID"))) {
       return;
     }
     reported.add(pid);
     ContainerImpl container = Insides.strict(ContainerImpl.class);
     doReturn(ContainerId.fromString(env.get("CONTAINER_ID"))).when(container).getContainerId();
-    listeners.forEach(l -> l.postTransition(container, ContainerState.SCHEDULED, ContainerState.RUNNING, null));
+    listeners.forEach(
+        l -> l.postTransition(container, ContainerState.SCHEDULED, ContainerState.RUNNING, null));
   }
 
   private boolean running(String port, String container) throws IOException {
     for (Daemon node : nodes) {
       String address = node.conf().get(YarnConfiguration.NM_WEBAPP_ADDRESS);
       if (address.endsWith(":" + port)) {
-        URLConnection get = URI.create("http://" + address + "/ws/v1/node/containers/" + container).toURL().openConnection();
+        URLConnection get =
+            URI.create("http://" + address + "/ws/v1/node/containers/" + container)
+                .toURL()
+                .openConnection();
         get.setRequestProperty("Accept", "application/json");
-        return new ObjectMapper().readTree(get.getInputStream()).at("/container/state").asText().equals("RUNNING");
+        return new ObjectMapper()
+            .readTree(get.getInputStream())
+            .at("/container/state")
+            .asText()
+            .equals("RUNNING");
       }
     }
     return false;

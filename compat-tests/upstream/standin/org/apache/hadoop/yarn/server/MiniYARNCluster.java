@@ -19,14 +19,20 @@ import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 
 /**
- * Stands ahead of Hadoop's class of this name on the classpath. It runs the ResourceManager and the NodeManagers as
- * separate processes, of whichever kind the Go test chose. History and timeline servers stay in this JVM.
+ * Stands ahead of Hadoop's class of this name on the classpath. It runs the ResourceManager and the
+ * NodeManagers as separate processes, of whichever kind the Go test chose. History and timeline
+ * servers stay in this JVM.
  */
+@SuppressWarnings("checkstyle:AbbreviationAsWordInName")
 public class MiniYARNCluster extends CompositeService {
   private static final int START_TIMEOUT_MS = 120_000;
-  private static final List<String> RM_ADDRESSES = List.of(YarnConfiguration.RM_ADDRESS,
-      YarnConfiguration.RM_ADMIN_ADDRESS, YarnConfiguration.RM_SCHEDULER_ADDRESS,
-      YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS, YarnConfiguration.RM_WEBAPP_ADDRESS);
+  private static final List<String> RM_ADDRESSES =
+      List.of(
+          YarnConfiguration.RM_ADDRESS,
+          YarnConfiguration.RM_ADMIN_ADDRESS,
+          YarnConfiguration.RM_SCHEDULER_ADDRESS,
+          YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS,
+          YarnConfiguration.RM_WEBAPP_ADDRESS);
 
   private final Path dir;
   private final int nodeCount;
@@ -37,7 +43,9 @@ public class MiniYARNCluster extends CompositeService {
   private Insides insides;
   private LaunchWatcher watcher;
 
-  public MiniYARNCluster(String name, int rms, int nms, int localDirs, int logDirs, boolean withTimeline) {
+  /** Each NodeManager gets one local and one log folder, however many the test asks for. */
+  public MiniYARNCluster(
+      String name, int rms, int nms, int localDirs, int logDirs, boolean withTimeline) {
     super(name);
     if (rms != 1) {
       throw new UnsupportedOperationException("the stand-in runs one ResourceManager");
@@ -69,8 +77,10 @@ public class MiniYARNCluster extends CompositeService {
   public void serviceInit(Configuration conf) throws Exception {
     ResourceUtils.resetResourceTypes(conf);
     conf.setBoolean(YarnConfiguration.IS_MINI_YARN_CLUSTER, true);
-    conf.set(YarnConfiguration.FS_NODE_ATTRIBUTE_STORE_ROOT_DIR, dir.resolve("attributes").toString());
-    conf.set(YarnConfiguration.FS_NODE_LABELS_STORE_ROOT_DIR, dir.resolve("labels").toUri().toString());
+    conf.set(
+        YarnConfiguration.FS_NODE_ATTRIBUTE_STORE_ROOT_DIR, dir.resolve("attributes").toString());
+    conf.set(
+        YarnConfiguration.FS_NODE_LABELS_STORE_ROOT_DIR, dir.resolve("labels").toUri().toString());
     for (String key : RM_ADDRESSES) {
       conf.set(key, Daemon.freeAddress());
     }
@@ -83,7 +93,9 @@ public class MiniYARNCluster extends CompositeService {
     if (wantsTimeline) {
       conf.set(YarnConfiguration.TIMELINE_SERVICE_ADDRESS, Daemon.freeAddress());
       conf.set(YarnConfiguration.TIMELINE_SERVICE_WEBAPP_ADDRESS, Daemon.freeAddress());
-      conf.set(YarnConfiguration.TIMELINE_SERVICE_STORE, "org.apache.hadoop.yarn.server.timeline.MemoryTimelineStore");
+      conf.set(
+          YarnConfiguration.TIMELINE_SERVICE_STORE,
+          "org.apache.hadoop.yarn.server.timeline.MemoryTimelineStore");
     }
     super.serviceInit(conf instanceof YarnConfiguration ? conf : new YarnConfiguration(conf));
   }
@@ -126,12 +138,16 @@ public class MiniYARNCluster extends CompositeService {
     }
   }
 
+  /** Reports whether every node is running before the time is up. */
   public boolean waitForNodeManagersToConnect(long timeoutMs) throws InterruptedException {
     try {
-      GenericTestUtils.waitFor(() -> {
-        nodes.forEach(Daemon::requireAlive);
-        return insides.runningNodes().size() == nodeCount;
-      }, 50, timeoutMs);
+      GenericTestUtils.waitFor(
+          () -> {
+            nodes.forEach(Daemon::requireAlive);
+            return insides.runningNodes().size() == nodeCount;
+          },
+          50,
+          timeoutMs);
       return true;
     } catch (TimeoutException e) {
       return false;

@@ -8,26 +8,34 @@ import org.junit.runner.manipulation.Filter;
 import org.junit.runner.notification.Failure;
 import org.junit.runner.notification.RunListener;
 
-/** Runs the named methods of one JUnit class, and prints a PASSED line for each that ran to a good end. */
+/**
+ * Runs the named methods of one JUnit class, and prints a PASSED line for each that ran to a good
+ * end.
+ */
 public final class RunMethods {
-  private RunMethods() {
-  }
+  private RunMethods() {}
 
+  /** Takes the class and then the methods. */
   public static void main(String[] args) throws ClassNotFoundException {
     List<String> methods = List.of(args).subList(1, args.length);
     JUnitCore junit = new JUnitCore();
     junit.addListener(new Reporter());
-    junit.run(Request.aClass(Class.forName(args[0])).filterWith(new Filter() {
-      @Override
-      public boolean shouldRun(Description test) {
-        return test.isTest() ? methods.contains(test.getMethodName()) : test.getChildren().stream().anyMatch(this::shouldRun);
-      }
+    junit.run(
+        Request.aClass(Class.forName(args[0]))
+            .filterWith(
+                new Filter() {
+                  @Override
+                  public boolean shouldRun(Description test) {
+                    return test.isTest()
+                        ? methods.contains(test.getMethodName())
+                        : test.getChildren().stream().anyMatch(this::shouldRun);
+                  }
 
-      @Override
-      public String describe() {
-        return methods.toString();
-      }
-    }));
+                  @Override
+                  public String describe() {
+                    return methods.toString();
+                  }
+                }));
     Runtime.getRuntime().halt(0); // Tests leave threads and slow shutdown hooks behind.
   }
 
@@ -43,8 +51,14 @@ public final class RunMethods {
     @Override
     public void testFailure(Failure failure) {
       good = false;
-      failure.getTrace().lines().limit(12).forEach(line ->
-          System.out.println("\nFAILED " + failure.getDescription().getMethodName() + ": " + line));
+      failure
+          .getTrace()
+          .lines()
+          .limit(12)
+          .forEach(
+              line ->
+                  System.out.println(
+                      "\nFAILED " + failure.getDescription().getMethodName() + ": " + line));
     }
 
     @Override
