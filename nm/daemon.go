@@ -50,6 +50,7 @@ type Daemon struct {
 // Start returns once the NodeManager listens; it registers in the background.
 // When ctx ends, it unregisters, kills its containers and stops.
 func Start(ctx context.Context, cfg *conf.Config, log *slog.Logger) (*Daemon, error) {
+	launch.HideInheritedFiles()
 	d := &Daemon{registered: make(chan struct{}), done: make(chan struct{})}
 	if err := d.open(ctx, cfg, log); err != nil {
 		d.close()

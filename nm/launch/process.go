@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -35,6 +36,17 @@ type Process struct {
 	done     chan struct{}
 	exitCode int
 	helpers  sync.WaitGroup
+}
+
+// HideInheritedFiles keeps from containers the descriptors that this process
+// was started with, such as a lock of the script that ran it.
+func HideInheritedFiles() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // start runs the script that lies in the working folder.

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -160,8 +161,11 @@ func (t *tree) end(grace time.Duration) error {
 	return err
 }
 
+// signal takes parents first, or a script could see its child die and go on to
+// its next command.
 func (t *tree) signal(live members, sig syscall.Signal) {
-	for pid := range live {
+	oldestFirst := func(a, b int) int { return cmp.Or(cmp.Compare(live[a], live[b]), cmp.Compare(a, b)) }
+	for _, pid := range slices.SortedFunc(maps.Keys(live), oldestFirst) {
 		if pid != t.Session {
 			_ = t.executor.Signal(t.User, pid, sig) // whoever survives is found again
 		}
