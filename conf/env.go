@@ -110,7 +110,7 @@ func source(ctx context.Context, scripts []string, env map[string]string) (map[s
 	err := cmd.Run()
 	list, complete := strings.CutSuffix(stdout.String(), "\x00end")
 	if !complete {
-		return nil, fmt.Errorf("%s did not run to the end (%v): %s",
+		return nil, fmt.Errorf("%s did not run to the end (%w): %s",
 			strings.Join(scripts, " or "), cmp.Or(ctx.Err(), err, errors.New("exit status 0")), trim(stderr.String()))
 	}
 	return parseEnv(strings.Split(list, "\x00")), nil

@@ -213,6 +213,8 @@ func readersOf(key string) Role {
 		return NodeManager
 	case strings.HasPrefix(key, "yarn.scheduler."):
 		return ResourceManager
+	case strings.HasPrefix(key, "dfs."):
+		return Client | NodeManager
 	}
 	return everyone
 }

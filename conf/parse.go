@@ -35,7 +35,7 @@ func ParseInt(text string) (int, error) {
 // ParseFloat reads a finite number, which may end in Java's f or d.
 func ParseFloat(text string) (float64, error) {
 	digits := trim(text)
-	if n := len(digits); n > 0 && strings.Contains("fFdD", digits[n-1:]) {
+	if n := len(digits); n > 0 && strings.ContainsAny(digits[n-1:], "fFdD") {
 		digits = digits[:n-1]
 	}
 	f, err := strconv.ParseFloat(digits, 64)

@@ -97,9 +97,6 @@ func (c *Config) inUse(feature string, daemon Role) bool {
 // as the files that cluster managers write do for hundreds of keys.
 func (c *Config) isStockDefault(s Setting) bool {
 	stock, _ := c.expand(stockDefaults()[s.Key])
-	if stock == "" && strings.EqualFold(trim(s.Value), "false") {
-		return true // a switch that no file of defaults lists is off
-	}
 	a, errA := ParseFloat(s.Value)
 	b, errB := ParseFloat(stock)
 	return errA == nil && errB == nil && a == b || slices.EqualFunc(SplitList(s.Value), SplitList(stock), strings.EqualFold)

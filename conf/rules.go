@@ -72,7 +72,9 @@ var dormantRules = []rule{
 	under("NM.node-attributes.provider", `NM.node-attributes.*`),
 	under("yarn.log-aggregation-enable", `yarn.log-aggregation.* yarn.log-aggregation-status.* NM.log-aggregation.*
 		NM.remote-app-log-dir* RM.max-log-aggregation-diagnostics-in-memory`),
-	under("yarn.node-labels.enabled", `yarn.node-labels.* RM.node-labels.* RM.nodestore-rootdir.* yarn.fs-store.*`),
+	under("yarn.node-labels.enabled", `yarn.node-labels.* RM.node-labels.* RM.nodestore-rootdir.* yarn.fs-store.*
+		yarn.scheduler.capacity.*.accessible-node-labels*`),
+	under("hadoop.http.cross-origin.enabled", `hadoop.http.cross-origin.*`),
 	under("RM.scheduler.monitor.enable", `RM.scheduler.monitor.* RM.monitor.capacity.*`),
 	under("RM.reservation-system.enable", `RM.reservation-system.* yarn.acl.reservation-enable`),
 	under("RM.placement-constraints.handler", `RM.placement-constraints.*`),
@@ -159,6 +161,12 @@ var silentRules = []rule{
 		mapreduce.shuffle.max.threads mapreduce.shuffle.*buffer.size mapreduce.shuffle.transferTo.allowed
 		mapreduce.shuffle.pathcache.* mapreduce.shuffle.listen.queue.size`)},
 	{keys: keys(`hadoop.security.group.mapping`), when: asksUnixGroups},
+	// These pace scheduling by heartbeats or by threads, where ours follows events.
+	{keys: keys(`yarn.scheduler.capacity.schedule-asynchronously.* yarn.scheduler.capacity.per-node-heartbeat.*`)},
+	// These are off by default, though no file of defaults says so.
+	{keys: keys(`yarn.scheduler.capacity.*-override.enable yarn.scheduler.capacity.*auto-*.enabled
+		yarn.scheduler.capacity.*preemption.enabled hadoop.zk.ssl.enabled`), when: is("false")},
+	{keys: keys(`yarn.scheduler.fair.* yarn.scheduler.increment-allocation-*`), when: func(c *Config, _ Setting) bool { return c.usesCapacity() }},
 	// These are for clients, masters and other servers.
 	{keys: keys(`yarn.app.mapreduce.* yarn.app.container.* yarn.application.classpath yarn.client.* yarn.minicluster.*
 		yarn.is.minicluster yarn.router.* yarn.sharedcache.* yarn.registry.* security.applicationhistory.* yarn.web-proxy.bind-host

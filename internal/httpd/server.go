@@ -54,7 +54,9 @@ func Serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.
 	if server.Shutdown(drain) != nil {
 		_ = server.Close() // the listener is closed already; this cuts the stragglers
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

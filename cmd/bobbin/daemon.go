@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/nm"
+)
+
+func newNodeManagerCommand() *cobra.Command {
+	return newDaemonCommand("nodemanager", "Run a NodeManager in the foreground", conf.NodeManager, nm.Start)
+}
+
+func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf.Role,
+	start func(context.Context, *conf.Config, *slog.Logger) (D, error),
+) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	flags := addDaemonFlags(cmd, slog.LevelInfo)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, log := cmd.Context(), flags.logger()
+		cfg, err := conf.Load(ctx, confDir(cmd), role)
+		if err == nil {
+			cfg, err = cfg.With(flags.settings)
+		}
+		if err != nil {
+			return unlessStopped(ctx, err)
+		}
+		log.Info("starting "+name, "conf", cfg.Dir())
+		if err := cfg.Review(role).Report(log); err != nil {
+			return err
+		}
+		daemon, err := start(ctx, cfg, log)
+		if err != nil {
+			return unlessStopped(ctx, err)
+		}
+		return daemon.Wait()
+	}
+	return cmd
+}
+
+// unlessStopped drops the error of a start that a signal cut short.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+type daemonFlags struct {
+	level    levelFlag
+	settings settingsFlag
+}
+
+func addDaemonFlags(cmd *cobra.Command, level slog.Level) *daemonFlags {
+	f := &daemonFlags{levelFlag{level}, settingsFlag{}}
+	cmd.Flags().Var(&f.level, "log-level", "debug, info, warn or error")
+	cmd.Flags().VarP(f.settings, "set", "D", "a setting that overrides the files; may be repeated")
+	return f
+}
+
+// logger also keeps the daemon alive when whatever reads its log goes away.
+// The signal is caught, not ignored, since containers would inherit that.
+func (f *daemonFlags) logger() *slog.Logger {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: f.level}))
+}
