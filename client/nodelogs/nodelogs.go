@@ -5,7 +5,6 @@ package nodelogs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -18,10 +17,8 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
-// ErrNotFound means that the node has no such log, or has none yet.
-var ErrNotFound = errors.New("no such log")
-
 const (
+	jsonType      = "application/json"
 	answerTimeout = time.Minute
 	// connsPerNode bounds the load of following many containers on one node.
 	connsPerNode  = 8
@@ -62,11 +59,36 @@ type Container struct {
 // Container finds a container's logs on the node with the given web address,
 // which is host:port with or without a scheme.
 func (c *Client) Container(webAddr string, id ids.Container) Container {
+	return Container{c, c.url(webAddr, "containers/"+id.String()+"/logs")}
+}
+
+func (c *Client) url(webAddr, path string) url.URL {
 	scheme, host, ok := strings.Cut(webAddr, "://")
 	if !ok {
 		scheme, host = c.scheme, webAddr
 	}
-	return Container{c, url.URL{Scheme: scheme, Host: host, Path: "/ws/v1/node/containers/" + id.String() + "/logs"}}
+	return url.URL{Scheme: scheme, Host: host, Path: "/ws/v1/node/" + path}
+}
+
+// Kept lists the containers of an application whose logs are still on a node,
+// ended ones included. Only Bobbin's NodeManager can tell.
+func (c *Client) Kept(ctx context.Context, webAddr string, app ids.App) ([]ids.Container, error) {
+	body, err := c.get(ctx, c.url(webAddr, "apps/"+app.String()+"/logs"), jsonType, url.Values{})
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	var doc struct{ ContainerIDs []string }
+	if err := json.NewDecoder(io.LimitReader(body, maxListBytes)).Decode(&doc); err != nil {
+		return nil, fmt.Errorf("read the list of containers from %s: %w", webAddr, err)
+	}
+	kept := make([]ids.Container, len(doc.ContainerIDs))
+	for i, name := range doc.ContainerIDs {
+		if kept[i], err = ids.ParseContainer(name); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
 }
 
 // File describes one log file.
@@ -79,7 +101,7 @@ type File struct {
 
 // List returns the container's log files.
 func (c Container) List(ctx context.Context) ([]File, error) {
-	body, err := c.get(ctx, "", "application/json", url.Values{})
+	body, err := c.client.get(ctx, c.url, jsonType, url.Values{})
 	if err != nil {
 		return nil, err
 	}
@@ -124,20 +146,15 @@ func (l *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*l)[0])
 }
 
-func (c Container) get(ctx context.Context, file, accept string, query url.Values) (io.ReadCloser, error) {
-	u := c.url
-	if file != "" {
-		u.RawPath = u.Path + "/" + url.PathEscape(file)
-		u.Path += "/" + file
-	}
-	query.Set("user.name", c.client.user)
+func (c *Client) get(ctx context.Context, u url.URL, accept string, query url.Values) (io.ReadCloser, error) {
+	query.Set("user.name", c.user)
 	u.RawQuery = query.Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Accept", accept)
-	resp, err := c.client.http.Do(req)
+	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -146,9 +163,5 @@ func (c Container) get(ctx context.Context, file, accept string, query url.Value
 	}
 	defer resp.Body.Close()
 	reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
-	err = fmt.Errorf("%s answered %s: %s", u.Host, resp.Status, strings.TrimSpace(string(reason)))
-	if resp.StatusCode == http.StatusNotFound {
-		err = fmt.Errorf("%w: %w", ErrNotFound, err)
-	}
-	return nil, err
+	return nil, fmt.Errorf("%s answered %s: %s", u.Host, resp.Status, strings.TrimSpace(string(reason)))
 }

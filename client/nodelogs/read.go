@@ -20,7 +20,9 @@ const maxHeaderLines = 16
 // Framed returns a file between the header and trailer that `yarn logs` prints.
 // size limits it to that many bytes from the start, or if negative, from the end.
 func (c Container) Framed(ctx context.Context, file string, size int64) (io.ReadCloser, error) {
-	return c.get(ctx, file, "text/plain", url.Values{"size": {strconv.FormatInt(size, 10)}})
+	u := c.url
+	u.Path, u.RawPath = u.Path+"/"+file, u.Path+"/"+url.PathEscape(file)
+	return c.client.get(ctx, u, "text/plain", url.Values{"size": {strconv.FormatInt(size, 10)}})
 }
 
 // Span returns where the part that size selects begins in a file of the given
@@ -33,13 +35,25 @@ func Span(length, size int64) (start, n int64) {
 	return start, length - start
 }
 
-// CopyFrom writes the bytes of f from offset to its present end, which may lie
+// Copy writes the bare contents of a file, limited by size as in [Container.Framed].
+func (c Container) Copy(ctx context.Context, w io.Writer, file string, size int64) error {
+	answer, err := c.open(ctx, file, size)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	_, n := Span(answer.length, size)
+	_, err = answer.copy(w, 0, n)
+	return err
+}
+
+// copyFrom writes the bytes of f from offset to its present end, which may lie
 // past f.Size by now, and returns how many it wrote.
 //
 // The API can only count back from the end of a file that may be growing. So
 // this asks for a longer tail than it needs and skips the overlap, and asks
 // again if the file outgrew that margin.
-func (c Container) CopyFrom(ctx context.Context, w io.Writer, f File, offset int64) (int64, error) {
+func (c Container) copyFrom(ctx context.Context, w io.Writer, f File, offset int64) (int64, error) {
 	length := f.Size
 	for margin := int64(1 << 10); ; margin *= 4 {
 		size := -(max(length-offset, 0) + margin)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	slowestHeartbeat = 500 * time.Millisecond
+	slowestHeartbeat = time.Second
 	parallelStarts   = 32
 	// launchFailed is YARN's exit status for a container that could not be set up.
 	launchFailed = -1

@@ -19,7 +19,7 @@ const (
 	dialTimeout = 10 * time.Second
 	// A container's end is followed by a read at once, so only output in mid-run waits for these.
 	quickestRead = 25 * time.Millisecond
-	slowestRead  = 250 * time.Millisecond
+	slowestRead  = time.Second
 	// readSpacing, times the number of containers, keeps a large job from flooding the nodes.
 	readSpacing = 2 * time.Millisecond
 	// lastReadTries bounds the wait for a node that does not serve an ended container's output.
@@ -164,7 +164,7 @@ func (w *watcher) readRest(tail *nodelogs.Tail, e event) error {
 		case try == lastReadTries || w.console.Err() != nil:
 			return err
 		}
-		if err := client.Sleep(w.ctx, time.Duration(try)*slowestRead); err != nil {
+		if err := client.Sleep(w.ctx, time.Duration(try)*slowestRead/4); err != nil {
 			return err
 		}
 	}

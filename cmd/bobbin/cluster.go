@@ -21,9 +21,9 @@ func clusterConfig(cmd *cobra.Command) (*conf.Config, error) {
 	return cfg.With(map[string]string{conf.RMConnectWait.Name(): "0"})
 }
 
-func explainUnreachable(cfg *conf.Config, err error) error {
-	if cfg.Dir() == "" && errors.Is(err, client.ErrUnreachable) {
-		return fmt.Errorf("%w\nStart a cluster with `bobbin dev`, or name one with HADOOP_CONF_DIR or --conf", err)
+func explainUnreachable(err error) error {
+	if errors.Is(err, client.ErrUnreachable) {
+		return fmt.Errorf("%w\nHADOOP_CONF_DIR or --conf names the cluster; `bobbin dev` starts one on this machine", err)
 	}
 	return err
 }

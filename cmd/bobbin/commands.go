@@ -3,11 +3,11 @@ package main
 import "github.com/spf13/cobra"
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{
+	return append([]*cobra.Command{
 		newConfCommand(),
 		newNodeManagerCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),
 		newVersionCommand(),
-	}
+	}, newYarnCommands()...)
 }

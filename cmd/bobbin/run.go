@@ -73,7 +73,7 @@ func runJob(cmd *cobra.Command, job run.Job) error {
 	case err != nil && cmd.Context().Err() != nil:
 		return exitError{statusInterrupted, errors.New("interrupted")}
 	}
-	return explainUnreachable(cfg, err)
+	return explainUnreachable(err)
 }
 
 func newRunMasterCommand() *cobra.Command {
