@@ -15,12 +15,12 @@ import (
 
 // NodeFile holds logs that one node uploaded.
 type NodeFile struct {
-	Name     string // host_port, and for a rolled file _time
+	Dir      hadoopfs.Location // the application's folder
+	Name     string            // host_port, and for a rolled file _time
 	Modified time.Time
 
 	app     ids.App
 	files   hadoopfs.FileSystem
-	dir     hadoopfs.Location
 	indexed bool
 	size    int64 // of its complete part
 }
@@ -46,7 +46,7 @@ func (s *Store) Find(ctx context.Context, who hadoopfs.Identity, app ids.App, ow
 				continue
 			}
 			seen[dir] = true
-			more, err := listNodeFiles(ctx, NodeFile{app: app, files: files, dir: dir, indexed: f.indexed})
+			more, err := listNodeFiles(ctx, NodeFile{app: app, files: files, Dir: dir, indexed: f.indexed})
 			if errors.Is(err, fs.ErrPermission) {
 				denied = err
 			} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -82,14 +82,14 @@ func (s *Store) candidates(ctx context.Context, files hadoopfs.FileSystem, f for
 
 // listNodeFiles returns a copy of template for each complete file in its folder.
 func listNodeFiles(ctx context.Context, template NodeFile) (found []NodeFile, _ error) {
-	infos, err := template.files.List(ctx, template.dir.Path)
+	infos, err := template.files.List(ctx, template.Dir.Path)
 	if err != nil {
 		return nil, err
 	}
 	complete := map[string]int64{}
 	for _, info := range infos {
 		if strings.HasSuffix(info.Name, guardSuffix) {
-			if name, size, ok := readGuard(ctx, template.files, template.dir.Join(info.Name).Path); ok {
+			if name, size, ok := readGuard(ctx, template.files, template.Dir.Join(info.Name).Path); ok {
 				complete[name] = size
 			}
 		}
@@ -126,7 +126,7 @@ func (f NodeFile) OfNode(node string) bool { return strings.HasPrefix(f.Name+"_"
 // that want accepts; nil accepts all. It stops at visit's first error. Visit
 // need not read a log's content.
 func (f NodeFile) Read(ctx context.Context, want func(ids.Container) bool, visit func(Log) error) error {
-	location := f.dir.Join(f.Name)
+	location := f.Dir.Join(f.Name)
 	if strings.HasSuffix(f.Name, ".har") {
 		return fmt.Errorf("%s: reading a Hadoop archive: %w", location, errors.ErrUnsupported)
 	}

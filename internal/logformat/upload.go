@@ -34,7 +34,9 @@ func (s *Store) CreateRoot(ctx context.Context, group func() string) error {
 		return err
 	}
 	root := s.Root().Path
-	if _, err := files.Stat(ctx, root); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := files.Stat(ctx, root); errors.Is(err, fs.ErrPermission) {
+		return nil // users may reach it where the node cannot
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := files.MkdirAll(ctx, path.Dir(root), 0o755); err != nil {

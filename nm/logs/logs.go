@@ -1,0 +1,165 @@
+// Package logs looks after containers' logs once they are written. With
+// aggregation on, it uploads them and then deletes them; a failed upload is
+// tried again, by the next NodeManager if need be. With aggregation off, it
+// deletes them some time after their application has ended.
+package logs
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/internal/logformat"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
+)
+
+// closeTimeout is how long stopping waits for the last uploads.
+const closeTimeout = 10 * time.Second
+
+// Options connect a Handler to its node.
+type Options struct {
+	Node ids.Node
+	// Dirs returns the log folders that can be read, full ones included.
+	Dirs func() []string
+	// DeleteDelay postpones every deletion; a negative one prevents it.
+	DeleteDelay time.Duration
+	// Notify says that Reports has something new. It must not block.
+	Notify func()
+	Log    *slog.Logger
+}
+
+// Handler is safe for concurrent use. Only Close waits for remote I/O.
+type Handler struct {
+	options  Options
+	settings settings
+	store    *logformat.Store // nil with aggregation off
+	slots    chan struct{}    // of uploads
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	closing chan struct{}
+	work    sync.WaitGroup
+
+	mu       sync.Mutex
+	current  map[ids.App]*run // the applications that have not ended; nil values with aggregation off
+	runs     []*run           // all that may still upload, oldest first
+	expiries map[ids.App]*time.Timer
+	reports  map[ids.App]*pb.LogAggregationReport
+	guarding bool // guardDisks is running
+	closed   bool
+}
+
+// New starts a Handler, and takes up what an earlier NodeManager left in the
+// log folders.
+func New(cfg *conf.Config, pool *hadoopfs.Pool, options Options) (*Handler, error) {
+	h := &Handler{
+		options:  options,
+		settings: settingsFrom(cfg, options.Log),
+		slots:    make(chan struct{}, conf.LogUploads.Get(cfg)),
+		closing:  make(chan struct{}),
+		current:  map[ids.App]*run{},
+		expiries: map[ids.App]*time.Timer{},
+		reports:  map[ids.App]*pb.LogAggregationReport{},
+	}
+	if conf.LogAggregation.Get(cfg) {
+		var err error
+		if h.store, err = openStore(cfg, pool, options.Log); err != nil {
+			return nil, err
+		}
+	}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.resume()
+	h.work.Go(h.expireLeftovers)
+	return h, nil
+}
+
+// StartApp is called before the application's log folders are made.
+func (h *Handler) StartApp(app ids.App, user string, creds *tokens.Credentials, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if _, known := h.current[app]; known || h.closed {
+		return
+	}
+	h.cancelExpiry(app)
+	h.current[app] = nil
+	if h.store != nil {
+		record := newAppRecord(app, h.options.Node, user, acls, wishes)
+		r := h.newRun(app, h.options.Node, record, creds)
+		r.journal = createJournal(h.options.Dirs(), record, r.log)
+		h.current[app] = r
+		h.start(r)
+	}
+}
+
+// StartContainer says that a container may be writing logs.
+func (h *Handler) StartContainer(id ids.Container, kind pb.ContainerType) {
+	h.note(id, containerState{Master: kind == pb.ContainerType_APPLICATION_MASTER})
+}
+
+// EndContainer says that a container's logs are complete.
+func (h *Handler) EndContainer(id ids.Container, kind pb.ContainerType, exitStatus int32) {
+	h.note(id, containerState{Master: kind == pb.ContainerType_APPLICATION_MASTER, Ended: true, ExitStatus: exitStatus})
+}
+
+func (h *Handler) note(id ids.Container, state containerState) {
+	h.mu.Lock()
+	r := h.current[id.App()]
+	h.mu.Unlock()
+	if r != nil {
+		r.note(id, state)
+	}
+}
+
+// EndApp is called once all of the application's containers have ended.
+func (h *Handler) EndApp(app ids.App) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r, known := h.current[app]
+	delete(h.current, app)
+	switch {
+	case r != nil:
+		close(r.ended)
+	case known && !h.closed:
+		h.work.Go(func() { h.retain(app, time.Now()) })
+	}
+}
+
+// Reports returns each application's latest status, once.
+func (h *Handler) Reports() []*pb.LogAggregationReport {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	reports := slices.Collect(maps.Values(h.reports))
+	clear(h.reports)
+	return reports
+}
+
+func (h *Handler) report(app ids.App, status pb.LogAggregationStatus, diagnostics string) {
+	h.mu.Lock()
+	h.reports[app] = &pb.LogAggregationReport{ApplicationId: app.Proto(), LogAggregationStatus: &status, Diagnostics: &diagnostics}
+	h.mu.Unlock()
+	h.options.Notify()
+}
+
+// Close is called once the node's containers have ended. The node may never
+// return, so it tries to upload all logs; the rest wait for the next start.
+func (h *Handler) Close() {
+	h.mu.Lock()
+	if !h.closed {
+		h.closed = true
+		close(h.closing)
+	}
+	for app := range h.expiries {
+		h.cancelExpiry(app)
+	}
+	h.mu.Unlock()
+	defer h.cancel()
+	defer time.AfterFunc(closeTimeout, h.cancel).Stop()
+	h.work.Wait()
+}
