@@ -89,7 +89,14 @@ func (u *account) rerank() {
 	}
 }
 
-func (u *account) parkedRank() rank { return rank{load: float64(u.ratio) / max(u.weight, 1e-9)} }
+// parkedRank follows the calculator, for which the other shares break a tie of the dominant one.
+func (u *account) parkedRank() rank {
+	p, position := u.share.partition, rank{load: float64(u.ratio) / max(u.weight, 1e-9)}
+	for i := range p.calc.Kinds() {
+		position.tie += int64(float64(fraction(u.used[i], p.total[i])) * (1 << 30))
+	}
+	return position
+}
 
 func (u *account) park() {
 	u.share.users.parked.put(&u.turn, u.parkedRank(), extent{})

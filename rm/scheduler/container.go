@@ -55,6 +55,7 @@ func (s *Scheduler) grant(r *request, n *Node) {
 	n.reindex()
 	r.setCount(r.count - 1)
 	r.settle()
+	r.challenge()
 	a.rerank()
 }
 

@@ -7,7 +7,10 @@ import (
 
 // limits are a queue's settings turned into amounts of one partition.
 type limits struct {
-	version            uint64
+	version uint64
+	// ceiling is the maximum where that is less than the partition. The nodes
+	// enforce the rest, and a large ask must be able to reserve on a full cluster.
+	ceiling            resource.Vector
 	maximum, guarantee resource.Vector
 
 	// The same as fractions of the partition. They are single precision as in
@@ -36,6 +39,11 @@ func (s *share) computeLimits() {
 		above := s.parent.limits()
 		l.guarantee[i], l.guaranteePart[i] = s.guaranteeOf(i, above.guarantee[i], above.guaranteePart[i])
 		l.maximum[i], l.maximumPart[i] = s.maximumOf(i, above.maximum[i], above.maximumPart[i])
+	}
+	for i, most := range l.maximum {
+		if l.ceiling[i] = most; most >= p.total[i] {
+			l.ceiling[i] = resource.Vast
+		}
 	}
 	if !s.conf.Users.Limited {
 		return

@@ -44,6 +44,9 @@ func (e extent) within(room extent) bool {
 	return e.memory <= room.memory && e.vcores <= room.vcores && e.custom <= room.custom
 }
 
+// negated turns a line's search for a need that fits into one for room that suffices.
+func (e extent) negated() extent { return extent{-e.memory, -e.vcores, -e.custom} }
+
 func (e extent) min(f extent) extent {
 	return extent{min(e.memory, f.memory), min(e.vcores, f.vcores), min(e.custom, f.custom)}
 }

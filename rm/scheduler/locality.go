@@ -32,7 +32,15 @@ func (w *wish) setAwaited(awaited bool) {
 	}
 }
 
+// placesChanged drops reservations that were made for other places than the request now takes.
+func (r *request) placesChanged() {
+	if r.choosy || !r.relax {
+		r.dropReservations(0)
+	}
+}
+
 func (w *wish) remove() {
+	w.request.placesChanged()
 	w.setAwaited(false)
 	w.link.leave()
 	delete(w.request.wishes, w.place.name)

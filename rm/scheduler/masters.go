@@ -50,6 +50,9 @@ func (s *share) startMaster() {
 	a.stage = active
 	a.countMaster(1)
 	a.claim.account.rerankWaiting()
+	if first := a.claim.requests.head(); first != nil {
+		first.item.challenge()
+	}
 	a.rerank()
 	s.retryMasters()
 }
@@ -58,12 +61,13 @@ func (s *share) nextMaster() *App {
 	if s.conf.MasterShare < 0 || s.masters == nothing { // a queue's first master always starts
 		return s.waiting.head().item.waiting.head().item
 	}
-	p, limit := s.partition, s.masterLimit()
-	room := limit.Minus(s.masters)
+	p, room := s.partition, s.masterLimit().Minus(s.masters)
 	bound := p.extent(room)
 	for user := s.waiting.first(bound); user != nil; user = user.next(bound) {
-		u := user.item
-		userRoom := room.Min(u.masterLimit(limit).Minus(u.masters))
+		u, userRoom := user.item, room
+		if s.conf.Users.Limited {
+			userRoom = room.Min(u.masterLimit().Minus(u.masters))
+		}
 		userBound := p.extent(userRoom)
 		for t := u.waiting.first(userBound); t != nil; t = t.next(userBound) {
 			if p.calc.Fits(t.item.masterSize, userRoom) {
@@ -89,17 +93,14 @@ func (s *share) masterLimit() resource.Vector {
 }
 
 // masterLimit is the masters' share of the user's part of the leaf's guarantee.
-func (u *account) masterLimit(queueLimit resource.Vector) resource.Vector {
+func (u *account) masterLimit() resource.Vector {
 	leaf, p, rules := u.share, u.share.partition, &u.share.conf.Users
-	if !rules.Limited {
-		return queueLimit
-	}
 	share := leaf.conf.MasterShare
 	if rules.Factor >= 0 {
 		part := max(float32(rules.MinimumPercent)/100, 1/float32(max(leaf.users.active, 1)))
 		share = share * min(part*float32(u.weight), 1) * rules.Factor
 	}
-	return p.calc.Smaller(p.scaleAsStock(leaf.limits().guarantee, share), queueLimit, p.total)
+	return p.scaleAsStock(leaf.limits().guarantee, share)
 }
 
 // scaleAsStock multiplies and rounds up to whole minimum allocations, after

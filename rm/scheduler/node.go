@@ -18,8 +18,9 @@ type Node struct {
 	containers     list[*Container]
 
 	reservedBy  *request
-	reservation link[*Node] // in reservedBy's reservations
-	fresh       link[*Node] // in the partition's list of nodes to offer
+	reservation link[*Node]   // in reservedBy's reservations
+	spare       ticket[*Node] // in the partition's line of reserved nodes
+	fresh       link[*Node]   // in the partition's list of nodes to offer
 }
 
 // A seat is a node's slot in the index of a place.
@@ -44,7 +45,7 @@ func (s *Scheduler) NumNodes() int { return len(s.partition.all.nodes) }
 func (s *Scheduler) AddNode(id ids.Node, rack string, capacity resource.Vector) *Node {
 	p := s.partition
 	n := &Node{ID: id, Rack: rack, partition: p}
-	n.reservation.item, n.fresh.item = n, n
+	n.reservation.item, n.spare.item, n.fresh.item = n, n, n
 	p.place(onHost, id.Host).add(n)
 	p.place(inRack, rack).add(n)
 	p.all.add(n)
@@ -110,6 +111,9 @@ func (n *Node) reindex() {
 	}
 	for _, seat := range n.seats {
 		seat.place.set(seat.slot, values[:])
+	}
+	if p := n.partition; n.reservedBy != nil {
+		p.reserved.put(&n.spare, rank{}, p.extent(n.free()).negated())
 	}
 }
 

@@ -26,6 +26,7 @@ type partition struct {
 	stirred  bool   // the lines have changed since they last yielded nothing
 
 	fresh     list[*Node]    // nodes that gained room
+	reserved  line[*Node]    // by their free room, negated
 	reserving line[*request] // requests with reservations, oldest first
 	homeless  line[*request] // requests that no open node can serve
 	delayed   line[*request] // requests that hold out for locality, by deadline
@@ -67,6 +68,7 @@ func (p *partition) forgetIfUnused(old *place) {
 func (p *partition) resize(from, to resource.Vector) {
 	p.total = p.total.Minus(from).Plus(to)
 	p.version++
+	p.eased = true
 	if to != (resource.Vector{}) {
 		p.sizes[to]++
 		p.widest = p.widest.Max(to)

@@ -34,6 +34,7 @@ type request struct {
 	app    *App
 	count  int
 	relax  bool
+	choosy bool // some wish has excluded a rack
 	master bool
 	grows  *Container // set if this is no ask but a wish to enlarge that container by size
 	size   resource.Vector
@@ -75,6 +76,7 @@ func (s *Scheduler) UpdateAsks(_ time.Time, a *App, asks []Ask) {
 	}
 	for _, r := range touched {
 		r.settle()
+		r.challenge()
 	}
 	a.rerank()
 }
@@ -156,6 +158,10 @@ func (r *request) setWish(name string, count int, relax bool) {
 		}
 		r.wishes[name] = w
 	}
+	r.choosy = r.choosy || !relax
+	if w.count == 0 || w.relax != relax {
+		r.placesChanged()
+	}
 	w.count, w.relax = count, relax
 	w.revive()
 	if count == 0 {
@@ -167,14 +173,6 @@ func (r *request) setWish(name string, count int, relax bool) {
 // The caller then reranks the application.
 func (r *request) settle() {
 	r.dropReservations(r.count)
-	if !r.relax {
-		for n := range r.reservations.all() {
-			if !r.accepts(n) {
-				r.unreserve(n)
-				n.gainedRoom()
-			}
-		}
-	}
 	if r.count == 0 {
 		r.missed = time.Time{}
 	}

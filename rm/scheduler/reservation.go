@@ -37,6 +37,7 @@ func (r *request) reserve(n *Node) {
 func (r *request) unreserve(n *Node) {
 	n.reservedBy = nil
 	n.reservation.leave()
+	n.spare.leave()
 	if r.reservations.len == 0 {
 		r.hold.leave()
 	}
@@ -92,4 +93,18 @@ func (p *partition) firstReservationFor(n *Node) *request {
 		}
 	}
 	return nil
+}
+
+// challenge reopens a reserved node whose free room would serve the request,
+// if the cluster has no other and has promised more than it has. Queue order
+// then decides again, so that an ask which may never fit can't keep the last
+// of the room from a queue that has less.
+func (r *request) challenge() {
+	p := r.partition()
+	if p.reserved.empty() || r.turn.line == nil || r.app.stage != active || p.all.anyOpen() || p.calc.Fits(p.root.used, p.total) {
+		return
+	}
+	if t := p.reserved.first(p.extent(r.size).negated()); t != nil && t.item.reservedBy.app != r.app {
+		t.item.cancelReservation()
+	}
 }

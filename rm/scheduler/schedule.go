@@ -110,9 +110,7 @@ func (s *Scheduler) offer(n *Node) {
 	p := n.partition
 	n.fresh.leave()
 	if r := n.reservedBy; r != nil {
-		if !r.accepts(n) {
-			n.cancelReservation()
-		} else if p.calc.Fits(r.size, n.free()) {
+		if p.calc.Fits(r.size, n.free()) {
 			s.redeem(r, n)
 		}
 		return

@@ -67,16 +67,16 @@ func (s *share) roomOnPath() resource.Vector {
 
 // narrow lowers room to the share's own.
 func (s *share) narrow(room *resource.Vector) extent {
-	maximum := &s.limits().maximum
+	ceiling := &s.limits().ceiling
 	for i := range s.partition.calc.Kinds() {
-		room[i] = max(min(room[i], maximum[i]-s.used[i]), 0)
+		room[i] = max(min(room[i], ceiling[i]-s.used[i]), 0)
 	}
 	return extentOf(s.partition.calc, room)
 }
 
 func (s *share) overMaximum() bool {
 	for ; s != nil; s = s.parent {
-		if !s.partition.calc.Fits(s.used, s.limits().maximum) {
+		if !s.partition.calc.Fits(s.used, s.limits().ceiling) {
 			return true
 		}
 	}

@@ -1,0 +1,250 @@
+package scheduler
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+var seeds = flag.Int("seeds", 40, "the number of random histories")
+
+// A history is a random run of everything that can happen to a scheduler.
+type history struct {
+	*sim
+	random *rand.Rand
+	fixed  []string // the settings that a refresh cannot change
+	live   []*App
+	trace  []ids.Container
+}
+
+var historyLeaves = []string{"root.a.x", "root.a.y", "root.b", "root.c"}
+
+func pick[T any](h *history, from ...T) T { return from[h.random.IntN(len(from))] }
+
+func (h *history) settings() []string {
+	first := pick(h, 10, 30, 50, 70)
+	settings := append(slices.Clone(h.fixed), "root.queues=a,b,c", "root.a.queues=x,y",
+		fmt.Sprint("root.a.capacity=", first), fmt.Sprint("root.b.capacity=", 80-first), "root.c.capacity=20",
+		"root.a.x.capacity=1w", "root.a.y.capacity=3w", "root.a.maximum-capacity="+pick(h, "70", "100"),
+		"root.ordering-policy="+pick(h, "utilization", "priority-utilization"), "root.b.priority=1",
+		"user.max-parallel-apps="+pick(h, "3", "100"), "rack-locality-additional-delay="+pick(h, "-1", "2"))
+	for _, leaf := range historyLeaves {
+		settings = append(settings,
+			leaf+".maximum-capacity="+pick(h, "40", "75", "100"),
+			leaf+".minimum-user-limit-percent="+pick(h, "20", "50", "100"),
+			leaf+".user-limit-factor="+pick(h, "0.5", "1", "3", "-1"),
+			leaf+".maximum-am-resource-percent="+pick(h, "0.1", "0.5", "1"),
+			leaf+".max-parallel-apps="+pick(h, "2", "100"),
+			leaf+".ordering-policy="+pick(h, "fifo", "fair"))
+	}
+	return settings
+}
+
+func (h *history) size() resource.Vector {
+	ask := Ask{Size: resource.Of(pick[int64](h, 1, 1, 2, 3, 6)<<10, pick[int64](h, 1, 1, 2, 4))}
+	if h.tree.Types.Len() > 2 {
+		ask.Size[2], ask.Size[3] = pick[int64](h, 0, 0, 0, 1), pick[int64](h, 0, 0, 0, 2)
+	}
+	if err := h.Normalize(&ask, "", h.tree.MaxAllocation); err != nil {
+		h.t.Fatal(err)
+	}
+	return ask.Size
+}
+
+func (h *history) nodeSize() resource.Vector {
+	size := resource.Of(pick[int64](h, 4, 7, 8, 16)<<10, pick[int64](h, 4, 8))
+	if h.tree.Types.Len() > 2 {
+		size[2], size[3] = pick[int64](h, 0, 2), pick[int64](h, 0, 4)
+	}
+	return size
+}
+
+func (h *history) place() (host, rack string) {
+	n := h.random.IntN(9)
+	return fmt.Sprint("h", n), fmt.Sprint("/r", n%3)
+}
+
+func (h *history) changeNodes() {
+	nodes := h.partition.all.nodes
+	if len(nodes) < 3 || len(nodes) < 10 && h.random.IntN(2) == 0 {
+		host, rack := h.place()
+		h.SetEligible(h.AddNode(ids.Node{Host: host, Port: h.random.Int32()}, rack, h.nodeSize()), true)
+		return
+	}
+	switch n := pick(h, nodes...); h.random.IntN(4) {
+	case 0:
+		h.RemoveNode(n)
+	case 1:
+		h.ResizeNode(n, h.nodeSize())
+	default:
+		h.SetEligible(n, h.random.IntN(4) > 0)
+	}
+}
+
+func (h *history) startApp() {
+	a := h.submit(pick(h, "ann", "bob", "cy"), pick(h, historyLeaves...))
+	h.live = append(h.live, a)
+	h.startAttempt(a)
+}
+
+func (h *history) startAttempt(a *App) {
+	master := anywhereAsk(1, 1)
+	master.Size = h.size()
+	host, _ := h.place()
+	h.StartAttempt(a, a.ID.Attempt(a.attempt.Number+1), pick(h, []Ask{master}, []Ask{master}, nil), []string{host})
+}
+
+func (h *history) askFor(a *App) {
+	total := Ask{Priority: h.random.Int32N(3), RequestID: pick[int64](h, -1, 7), Place: Anywhere, Size: h.size(), Count: h.random.Int32N(7), Relax: true}
+	var asks []Ask
+	for range pick(h, 0, 0, 1, 3) {
+		host, rack := h.place()
+		wish := total
+		wish.Count, wish.Relax = h.random.Int32N(3), h.random.IntN(4) > 0
+		asks = append(asks, pick(h, []Ask{wish.at(host), wish.at(rack)}, []Ask{wish.at(rack)}, []Ask{wish.at(host)})...)
+		total.Relax = h.random.IntN(3) > 0
+	}
+	if len(asks) == 0 || h.random.IntN(5) > 0 {
+		asks = append(asks, total)
+	}
+	h.ask(a, asks...)
+}
+
+func (h *history) changeApp(a *App) {
+	host, rack := h.place()
+	switch h.random.IntN(16) {
+	case 0, 1:
+		h.Remove(a, Finished)
+		h.live = slices.DeleteFunc(h.live, func(b *App) bool { return a == b })
+	case 2:
+		h.startAttempt(a)
+	case 3:
+		if err := h.Move(a, pick(h, historyLeaves...)); err != nil {
+			wantError(h.t, err, "would violate")
+		}
+	case 4:
+		if _, err := h.SetPriority(a, User{}, h.random.Int32N(3)); err != nil {
+			h.t.Fatal(err)
+		}
+	case 5:
+		h.UpdateBlacklist(a, []string{pick(h, host, host, rack)}, nil)
+	case 6:
+		h.UpdateBlacklist(a, nil, []string{host, rack})
+	default:
+		h.askFor(a)
+	}
+}
+
+func (h *history) changeContainer(a *App) {
+	containers := slices.Collect(a.containers.all())
+	if len(containers) == 0 {
+		return
+	}
+	switch c := pick(h, containers...); h.random.IntN(8) {
+	case 0:
+		h.Increase(c, c.size.Plus(resource.Of(1024, 0)))
+	case 1:
+		h.Resize(c, gib(1))
+	case 2:
+		h.Reask(h.now, c)
+	default:
+		h.Release(c)
+	}
+}
+
+func (h *history) step() {
+	switch n := h.random.IntN(100); {
+	case n < 10:
+		h.changeNodes()
+	case n < 11:
+		if err := h.Refresh(loadTree(h.t, h.settings()...)); err != nil {
+			h.t.Fatal(err)
+		}
+	case n < 16:
+		h.now = h.now.Add(time.Duration(h.random.IntN(700)) * time.Millisecond)
+	case len(h.live) == 0 || n < 26 && len(h.live) < 15:
+		h.startApp()
+	case n < 60:
+		h.changeApp(pick(h, h.live...))
+	default:
+		h.changeContainer(pick(h, h.live...))
+	}
+}
+
+// checkGrants looks for grants that overfill a node or a queue, or go where they may not.
+func (h *history) checkGrants() {
+	for _, g := range h.grants {
+		c, calc := g.Container, h.tree.Calculator
+		h.trace = append(h.trace, c.ID)
+		shunned := c.App.blacklist
+		if c.Master {
+			shunned = c.App.masterBlacklist
+		}
+		if !c.Node.eligible || !g.Increase && (shunned[c.Node.ID.Host] || shunned[c.Node.Rack]) {
+			h.t.Fatalf("%s is on %s, which it may not use", c.ID, c.Node.ID.Host)
+		}
+		for i := range calc.Kinds() {
+			if g.Increase || c.size[i] == 0 {
+				continue
+			}
+			if c.Node.used[i] > c.Node.capacity[i] {
+				h.t.Fatalf("%s overfills %s", c.ID, c.Node.ID.Host)
+			}
+			for share := c.App.queue.share; share != nil; share = share.parent {
+				if share.used[i] > share.limits().ceiling[i] {
+					h.t.Fatalf("%s takes %s past its maximum", c.ID, share.conf.Path)
+				}
+			}
+		}
+	}
+}
+
+func playHistory(t *testing.T, seed uint64, steps int) *history {
+	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}}
+	h.fixed = append(pick(h, nil, []string{dominant}, []string{dominant, "yarn.resource-types=gpu,fpga"}), "yarn.cluster.max-application-priority=9")
+	h.sim = newSim(t, h.settings()...)
+	for range steps {
+		for range pick(h, 1, 1, 1, 4) {
+			h.step()
+		}
+		h.run()
+		h.checkGrants()
+	}
+	return h
+}
+
+func TestRandomHistoriesKeepTheBooks(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			h := playHistory(t, seed, 500)
+			if len(h.trace) == 0 {
+				t.Fatal("nothing was granted")
+			}
+			for _, a := range h.live {
+				h.Remove(a, Killed)
+			}
+			for _, n := range slices.Clone(h.partition.all.nodes) {
+				h.RemoveNode(n)
+			}
+			h.run()
+			p := h.partition
+			wantEqual(t, "the emptied cluster's books", p.root.tally, tally{})
+			wantEqual(t, "the places and users left", len(p.places[onHost])+len(p.places[inRack])+len(h.users), 0)
+			wantEqual(t, "whether nothing is parked", p.homeless.empty() && p.delayed.empty() && p.reserving.empty(), true)
+		})
+	}
+}
+
+func TestTheSameHistoryGivesTheSameGrants(t *testing.T) {
+	for seed := range uint64(3) {
+		if !slices.Equal(playHistory(t, seed, 400).trace, playHistory(t, seed, 400).trace) {
+			t.Errorf("seed %d gave two different runs", seed)
+		}
+	}
+}
