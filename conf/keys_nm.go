@@ -60,7 +60,7 @@ var (
 var (
 	LogServerWebService = String("yarn.log.server.web-service.url", "")
 	WebAnonymousUser    = String("hadoop.http.staticuser.user", "dr.who")
-	NMFilterListsByUser = Bool("yarn.webapp.filter-entity-list-by-user", false).OnlyIn(NodeManager)
+	FilterListsByUser   = Bool("yarn.webapp.filter-entity-list-by-user", false)
 )
 
 func parseMode(text string) (uint32, error) {

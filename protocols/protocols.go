@@ -9,6 +9,9 @@ package protocols
 
 import "github.com/bobbin-yarn/bobbin/hadooprpc"
 
+// HadoopVersion is the release whose protocols these are, and the version that the daemons report.
+const HadoopVersion = "3.4.2"
+
 func method[Request, Response any](protocol hadooprpc.Protocol, name string) hadooprpc.Method[Request, Response] {
 	return hadooprpc.Method[Request, Response]{Protocol: protocol, Name: name}
 }

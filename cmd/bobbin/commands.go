@@ -5,6 +5,7 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return append([]*cobra.Command{
 		newConfCommand(),
+		newResourceManagerCommand(),
 		newNodeManagerCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),

@@ -11,7 +11,12 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/nm"
+	"github.com/bobbin-yarn/bobbin/rm"
 )
+
+func newResourceManagerCommand() *cobra.Command {
+	return newDaemonCommand("resourcemanager", "Run a ResourceManager in the foreground", conf.ResourceManager, rm.Start)
+}
 
 func newNodeManagerCommand() *cobra.Command {
 	return newDaemonCommand("nodemanager", "Run a NodeManager in the foreground", conf.NodeManager, nm.Start)

@@ -118,5 +118,5 @@ func (s *server) canView(r *http.Request, id ids.App) bool {
 }
 
 func (s *server) canList(r *http.Request, id ids.App) bool {
-	return !conf.NMFilterListsByUser.Get(s.cfg) || s.canView(r, id)
+	return !conf.FilterListsByUser.Get(s.cfg) || s.canView(r, id)
 }

@@ -1,0 +1,162 @@
+package rm
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+)
+
+// handleAppReports adds the calls that report on applications, attempts and containers.
+func (s *clientService) handleAppReports(server *hadooprpc.Server) {
+	protocols.GetApplicationReport.Handle(server, s.application)
+	protocols.GetApplications.Handle(server, s.applications)
+	protocols.GetApplicationAttemptReport.Handle(server, s.attempt)
+	protocols.GetApplicationAttempts.Handle(server, s.attempts)
+	protocols.GetContainerReport.Handle(server, s.containerReport)
+	protocols.GetContainers.Handle(server, s.containers)
+}
+
+func (s *clientService) application(ctx context.Context, req *pb.GetApplicationReportRequest) (*pb.GetApplicationReportResponse, error) {
+	if req.GetApplicationId() == nil {
+		return nil, yarnerr.ApplicationNotFound.Errorf("Invalid application id: null")
+	}
+	by, id := s.caller(ctx), ids.AppFromProto(req.GetApplicationId())
+	report, err := query(s.core, func(c *cluster.Cluster) (cluster.AppReport, error) { return c.AppReport(by, id) })
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetApplicationReportResponse{ApplicationReport: signedReport(report)}, nil
+}
+
+func signedReport(report cluster.AppReport) *pb.ApplicationReport {
+	report.AmRmToken = masterToken(report.MasterKey, ids.AttemptFromProto(report.GetCurrentApplicationAttemptId()))
+	return report.ApplicationReport
+}
+
+func (s *clientService) applications(ctx context.Context, req *pb.GetApplicationsRequest) (*pb.GetApplicationsResponse, error) {
+	by := s.caller(ctx)
+	filter := appFilter{
+		GetApplicationsRequest: req, caller: by.Name, queues: s.queueNames(req.GetQueues()),
+		viewableOnly: req.GetScope() == pb.ApplicationsRequestScope_VIEWABLE || conf.FilterListsByUser.Get(s.cfg),
+	}
+	var all []ids.App
+	s.core.update(func(c *cluster.Cluster) { all = c.AppIDs() })
+	limit := int64(math.MaxInt64)
+	if req.Limit != nil {
+		limit = max(req.GetLimit(), 0)
+	}
+	return &pb.GetApplicationsResponse{Applications: s.appReports(by, all, filter, limit)}, nil
+}
+
+// appReports reports on the applications that pass a filter, the newest first.
+func (s *clientService) appReports(by cluster.Caller, apps []ids.App, filter appFilter, limit int64) []*pb.ApplicationReport {
+	slices.SortFunc(apps, func(a, b ids.App) int { return b.Compare(a) })
+	summaries := gather(s.core, apps, func(c *cluster.Cluster, id ids.App) (cluster.AppSummary, bool) { return c.AppSummary(by, id) })
+	summaries = slices.DeleteFunc(summaries, func(app cluster.AppSummary) bool { return !filter.passes(app) })
+	reports := gather(s.core, summaries[:min(int64(len(summaries)), limit)],
+		func(c *cluster.Cluster, app cluster.AppSummary) (cluster.AppReport, bool) {
+			report, err := c.AppReport(by, ids.AppFromProto(app.Context.GetApplicationId()))
+			return report, err == nil
+		})
+	// An application may have moved on between the two passes.
+	reports = slices.DeleteFunc(reports, func(r cluster.AppReport) bool {
+		return !anyOrHas(filter.GetApplicationStates(), r.GetYarnApplicationState())
+	})
+	return convert(reports, signedReport)
+}
+
+// queueNames returns the given names of queues, with the full path of each that exists.
+func (s *clientService) queueNames(names []string) map[string]bool {
+	queues := map[string]bool{}
+	paths := gather(s.core, names, func(c *cluster.Cluster, name string) (string, bool) {
+		info := c.QueueInfo(name, false, false)
+		return info.GetQueuePath(), info != nil
+	})
+	for _, name := range slices.Concat(names, paths) {
+		queues[name] = true
+	}
+	return queues
+}
+
+// appFilter picks applications for a list.
+type appFilter struct {
+	*pb.GetApplicationsRequest
+	caller       string
+	queues       map[string]bool
+	viewableOnly bool
+}
+
+func (f appFilter) passes(app cluster.AppSummary) bool {
+	hasType := func(kind string) bool { return strings.EqualFold(kind, app.Context.GetApplicationType()) }
+	hasTag := func(tag string) bool { return slices.Contains(app.Context.GetApplicationTags(), tag) }
+	return (app.Viewable || !f.viewableOnly) &&
+		(f.GetScope() != pb.ApplicationsRequestScope_OWN || app.User == f.caller) &&
+		(f.Name == nil || f.GetName() == app.Context.GetApplicationName()) &&
+		anyOrHas(f.GetApplicationStates(), app.State) && anyOrHas(f.GetUsers(), app.User) &&
+		(len(f.GetApplicationTypes()) == 0 || slices.ContainsFunc(f.GetApplicationTypes(), hasType)) &&
+		(len(f.GetApplicationTags()) == 0 || slices.ContainsFunc(f.GetApplicationTags(), hasTag)) &&
+		between(app.Started, f.StartBegin, f.StartEnd) && between(app.Finished, f.FinishBegin, f.FinishEnd) &&
+		f.inQueues(app)
+}
+
+// inQueues follows stock, where a parent queue's name finds only the live applications below it.
+func (f appFilter) inQueues(app cluster.AppSummary) bool {
+	path := app.Context.GetQueue()
+	for len(f.queues) > 0 && !f.queues[path] {
+		dot := strings.LastIndexByte(path, '.')
+		if dot < 0 || app.Finished != 0 {
+			return false
+		}
+		path = path[:dot]
+	}
+	return true
+}
+
+func anyOrHas[T comparable](wanted []T, value T) bool {
+	return len(wanted) == 0 || slices.Contains(wanted, value)
+}
+
+func between(value int64, begin, end *int64) bool {
+	return (begin == nil || value >= *begin) && (end == nil || value <= *end)
+}
+
+func (s *clientService) attempt(ctx context.Context, req *pb.GetApplicationAttemptReportRequest) (*pb.GetApplicationAttemptReportResponse, error) {
+	by, id := s.caller(ctx), ids.AttemptFromProto(req.GetApplicationAttemptId())
+	report, err := query(s.core, func(c *cluster.Cluster) (*pb.ApplicationAttemptReport, error) { return c.AttemptReport(by, id) })
+	return &pb.GetApplicationAttemptReportResponse{ApplicationAttemptReport: report}, err
+}
+
+func (s *clientService) attempts(ctx context.Context, req *pb.GetApplicationAttemptsRequest) (*pb.GetApplicationAttemptsResponse, error) {
+	by, id := s.caller(ctx), ids.AppFromProto(req.GetApplicationId())
+	reports, err := query(s.core, func(c *cluster.Cluster) ([]*pb.ApplicationAttemptReport, error) { return c.AttemptReports(by, id) })
+	return &pb.GetApplicationAttemptsResponse{ApplicationAttempts: reports}, err
+}
+
+func (s *clientService) containerReport(ctx context.Context, req *pb.GetContainerReportRequest) (*pb.GetContainerReportResponse, error) {
+	if req.GetContainerId() == nil {
+		return nil, yarnerr.ContainerNotFound.Errorf("Invalid container id: null")
+	}
+	by, id := s.caller(ctx), ids.ContainerFromProto(req.GetContainerId())
+	report, err := query(s.core, func(c *cluster.Cluster) (*pb.ContainerReport, error) { return c.ContainerReport(by, id) })
+	return &pb.GetContainerReportResponse{ContainerReport: report}, err
+}
+
+func (s *clientService) containers(ctx context.Context, req *pb.GetContainersRequest) (*pb.GetContainersResponse, error) {
+	by, attempt := s.caller(ctx), ids.AttemptFromProto(req.GetApplicationAttemptId())
+	live, err := query(s.core, func(c *cluster.Cluster) ([]ids.Container, error) { return c.ContainerIDs(by, attempt) })
+	slices.SortFunc(live, ids.Container.Compare)
+	reports := gather(s.core, live, func(c *cluster.Cluster, id ids.Container) (*pb.ContainerReport, bool) {
+		report, err := c.ContainerReport(by, id)
+		return report, err == nil
+	})
+	return &pb.GetContainersResponse{Containers: reports}, err
+}

@@ -1,0 +1,201 @@
+// Package cluster is the ResourceManager's core: applications, their attempts
+// and containers, nodes, and the keys that sign their tokens.
+//
+// It is plain code for one caller at a time. It does no I/O and reads no clock.
+// Each turn is [Cluster.Advance], any number of events, [Cluster.Schedule] and
+// [Cluster.TakeEffects]. Whatever it returns is a copy or never changes again,
+// and it keeps but never changes the messages that it is given.
+package cluster
+
+import (
+	"container/list"
+	"context"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+	"github.com/bobbin-yarn/bobbin/rm/scheduler"
+	"github.com/bobbin-yarn/bobbin/rm/store"
+)
+
+// Cluster is all that the ResourceManager knows.
+type Cluster struct {
+	cfg     Config
+	sched   *scheduler.Scheduler
+	epoch   int64
+	started time.Time
+	now     time.Time
+	timers  timers
+
+	out      Effects
+	unstored []func(error) // what follows each write whose outcome is still to come
+	grants   []scheduler.Grant
+	paused   bool // nodes get time to report what they run before anything is granted
+	rate     rate // of grants
+
+	lastApp   int32
+	apps      map[ids.App]*app
+	completed []*app // oldest first
+
+	nodes       map[ids.Node]*node
+	hosts       Hosts
+	capacities  map[ids.Node]resource.Vector // memory and cores that nodes get whatever they report
+	usableHosts map[string]int               // how many of the scheduler's nodes each host has
+	nodeStats   NodeStats
+	nodeChanges list.List // of *node, the latest change last
+	lastChange  uint64
+
+	masterKeys, nodeKeys, containerKeys keyRing
+	delegation                          delegation
+}
+
+// Effects is the work that events have left for the world outside.
+type Effects struct {
+	Writes   []store.Write // to commit in order, and answer with [Cluster.Stored]
+	Launches []Launch      // to start, and answer with [Cluster.Launched]
+	Stops    []Grant       // masters to stop without waiting for their node's heartbeat
+	Notes    []Note
+}
+
+// Note is a line for the log.
+type Note struct {
+	Message string
+	Details []any // keys and values in turn
+}
+
+// New returns a cluster that takes up what earlier ResourceManagers stored.
+func New(now time.Time, cfg Config, queues *queueconf.Tree, state *store.State) *Cluster {
+	c := &Cluster{
+		cfg: cfg, epoch: state.Epoch, started: now, now: now,
+		sched: scheduler.New(queues, scheduler.Options{
+			Epoch: state.Epoch, HeartbeatInterval: cfg.HeartbeatInterval,
+		}),
+		apps:        map[ids.App]*app{},
+		nodes:       map[ids.Node]*node{},
+		usableHosts: map[string]int{},
+	}
+	c.record(store.PutEpoch(state.Epoch + 1))
+	c.startKeys(state.MasterKeys)
+	c.recoverDelegation(state)
+	c.recoverApps(state)
+	return c
+}
+
+// ID is the time of the start in Unix milliseconds. It names this
+// ResourceManager in application ids and container tokens.
+func (c *Cluster) ID() int64 { return c.started.UnixMilli() }
+
+// Advance sets the time and handles what has fallen due.
+func (c *Cluster) Advance(now time.Time) {
+	c.now = now
+	c.timers.fire(now)
+}
+
+// Schedule grants containers for about a millisecond at most.
+func (c *Cluster) Schedule() {
+	if !c.schedulingDue() {
+		return
+	}
+	c.grants = c.sched.Schedule(c.now, scheduler.SliceSteps, c.grants[:0])
+	for _, grant := range c.grants {
+		if grant.Increase {
+			c.increased(grant.Container.Owner.(*container))
+		} else {
+			c.granted(grant.Container)
+		}
+	}
+	clear(c.grants)
+}
+
+func (c *Cluster) schedulingDue() bool { return !c.paused && c.sched.Due(c.now) }
+
+// NextTurn returns the time at which the cluster needs a turn even if no event comes.
+func (c *Cluster) NextTurn() time.Time {
+	if c.schedulingDue() {
+		return c.now
+	}
+	next := c.timers[0].at // never empty: keys always have a roll ahead
+	if wake, ok := c.sched.NextWake(); ok && !c.paused && wake.Before(next) {
+		return wake
+	}
+	return next
+}
+
+// TakeEffects returns the effects since the last call.
+func (c *Cluster) TakeEffects() Effects {
+	out := c.out
+	c.out = Effects{}
+	return out
+}
+
+// Stored takes the outcomes of the oldest writes that had none yet.
+func (c *Cluster) Stored(outcomes []error) {
+	for _, err := range outcomes {
+		then := c.unstored[0]
+		c.unstored[0] = nil
+		c.unstored = c.unstored[1:]
+		if err != nil {
+			c.note("a record was not stored", "error", err)
+		}
+		if then != nil {
+			then(err)
+		}
+	}
+}
+
+// persist stores a record and calls then with the outcome, in a later turn.
+func (c *Cluster) persist(write store.Write, then func(error)) {
+	c.out.Writes = append(c.out.Writes, write)
+	c.unstored = append(c.unstored, then)
+}
+
+// record stores a record that nothing waits for.
+func (c *Cluster) record(write store.Write) { c.persist(write, nil) }
+
+// promise stores a change that has been made, and undoes it if the store refuses.
+func (c *Cluster) promise(write store.Write, undo func()) *Promise {
+	p := newPromise()
+	c.persist(write, func(err error) {
+		if err != nil {
+			undo()
+		}
+		p.settle(err)
+	})
+	return p
+}
+
+func (c *Cluster) note(message string, details ...any) {
+	c.out.Notes = append(c.out.Notes, Note{message, details})
+}
+
+// Promise is a change that may be acknowledged once it is stored. A nil
+// promise has nothing to wait for.
+type Promise struct {
+	done chan struct{}
+	err  error
+}
+
+func newPromise() *Promise { return &Promise{done: make(chan struct{})} }
+
+func (p *Promise) settle(err error) {
+	p.err = err
+	close(p.done)
+}
+
+// Wait returns once the change is stored and visible, or has been undone. Call
+// it between turns.
+func (p *Promise) Wait(ctx context.Context) error {
+	if p == nil {
+		return nil
+	}
+	select {
+	case <-p.done:
+		return p.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// nextResponseID counts the replies to a node or a master, wrapping as stock's clients expect.
+func nextResponseID(id int32) int32 { return (id + 1) & (1<<31 - 1) }

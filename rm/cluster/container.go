@@ -1,0 +1,190 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
+	"github.com/bobbin-yarn/bobbin/rm/scheduler"
+)
+
+type containerState uint8
+
+const (
+	waiting    containerState = iota // granted, but its master doesn't know yet
+	handedOver                       // its master has the token
+	running                          // its node has reported it
+	gone
+)
+
+type container struct {
+	slot    *scheduler.Container
+	app     *app
+	node    *node
+	state   containerState
+	created time.Time
+	expiry  timer  // of a grant, or an increase, that isn't put to use
+	beat    uint64 // the node's latest report that named it
+
+	size    resource.Vector // as metered; the slot's changes first
+	version int32
+	resize  *resize // nil unless it has been resized
+}
+
+// Grant is a container as its master and its node are told of it.
+type Grant struct {
+	ID        ids.Container
+	Node      *Address
+	Size      resource.Vector
+	Priority  int32
+	RequestID int64
+	Version   int32
+	Created   time.Time
+	Master    bool
+	Signer    *Signer
+}
+
+// Signer holds what goes into an attempt's container and node tokens at one moment.
+type Signer struct {
+	Attempt               ids.Attempt
+	User                  string
+	Logs                  *pb.LogAggregationContext
+	RM                    int64
+	Expiry                time.Time
+	ContainerKey, NodeKey *tokens.Key
+}
+
+// Proto returns the wire form, without a token.
+func (g *Grant) Proto(types *resource.Types) *pb.Container {
+	return &pb.Container{
+		Id: g.ID.Proto(), NodeId: g.Node.ID.Proto(), NodeHttpAddress: &g.Node.HTTP,
+		Resource: types.Proto(g.Size), Priority: &pb.Priority{Priority: &g.Priority},
+		AllocationRequestId: &g.RequestID, Version: &g.Version,
+	}
+}
+
+func (c *Cluster) signer(t *attempt) *Signer {
+	return &Signer{
+		Attempt: t.id, User: t.app.user, Logs: t.app.context.GetLogAggregationContext(),
+		RM: c.ID(), Expiry: c.now.Add(c.cfg.GrantExpiry),
+		ContainerKey: c.containerKeys.current, NodeKey: c.nodeKeys.current,
+	}
+}
+
+func (k *container) id() ids.Container { return k.slot.ID }
+
+func (k *container) grant(signer *Signer) Grant {
+	return Grant{
+		ID: k.id(), Node: k.node.address, Size: k.size, Priority: k.slot.Priority, RequestID: k.slot.RequestID,
+		Version: k.version, Created: k.created, Master: k.slot.Master, Signer: signer,
+	}
+}
+
+// book enters a container that the scheduler has counted.
+func (c *Cluster) book(slot *scheduler.Container) *container {
+	k := &container{slot: slot, app: slot.App.Owner.(*app), node: slot.Node.Owner.(*node), created: c.now}
+	slot.Owner = k
+	k.app.containers[slot.ID], k.node.containers[slot.ID] = k, k
+	c.meter(k, slot.Size())
+	return k
+}
+
+// unbook is the reverse of book. The scheduler is told separately.
+func (c *Cluster) unbook(k *container) {
+	if k.state == running {
+		k.node.running--
+	}
+	k.state = gone
+	c.timers.stop(&k.expiry)
+	c.meter(k, resource.Vector{})
+	delete(k.app.containers, k.id())
+	delete(k.node.containers, k.id())
+}
+
+func (c *Cluster) meter(k *container, size resource.Vector) {
+	k.app.usage.add(c.now, size.Minus(k.size))
+	k.size = size
+}
+
+func (c *Cluster) granted(slot *scheduler.Container) {
+	k := c.book(slot)
+	t := k.app.current()
+	t.granted++
+	c.rate.add(c.now)
+	if slot.Master {
+		c.masterGranted(t, k)
+	} else {
+		k.app.mail.grants = append(k.app.mail.grants, k)
+	}
+}
+
+// handOver gives out a grant, which must be used before its token expires.
+func (c *Cluster) handOver(k *container, signer *Signer) Grant {
+	k.state = handedOver
+	link(k.app, k.node, false)
+	c.timers.set(&k.expiry, signer.Expiry, func() { c.revoke(k, exitAborted, "Container expired since it was unused") })
+	return k.grant(signer)
+}
+
+// takeBack undoes a grant that nobody has heard of, and restores its ask.
+func (c *Cluster) takeBack(k *container) {
+	c.unbook(k)
+	c.sched.Reask(c.now, k.slot)
+}
+
+// revoke ends a container at once, and has its node kill whatever runs in it.
+func (c *Cluster) revoke(k *container, exit int32, why string) {
+	switch k.state {
+	case gone: // the end of its master, earlier in the same list, took it along
+	case waiting:
+		c.takeBack(k)
+	case handedOver, running:
+		k.node.orders.Kill = append(k.node.orders.Kill, k.id())
+		c.complete(k, &pb.ContainerStatus{
+			ContainerId: k.id().Proto(), State: pb.ContainerState_C_COMPLETE.Enum(), ExitStatus: &exit, Diagnostics: &why,
+		}, false)
+	}
+}
+
+// complete frees a container and passes on its status. A node that reported
+// it keeps it, in case we restart, until the master has shown that it knows.
+func (c *Cluster) complete(k *container, status *pb.ContainerStatus, reported bool) {
+	c.unbook(k)
+	c.sched.Release(k.slot)
+	done := completion{status: status}
+	if reported {
+		done.node = k.node
+		k.node.unacknowledged[k.id()] = struct{}{}
+	}
+	if !k.slot.Master {
+		k.app.mail.completed = append(k.app.mail.completed, done)
+		return
+	}
+	done.acknowledge()
+	if t := c.openAttempt(k.id().Attempt); t != nil {
+		c.masterExited(t, status)
+	}
+}
+
+// dropContainers ends those of an application's containers that an ended attempt doesn't leave to the next.
+func (c *Cluster) dropContainers(a *app, drop func(*container) bool) {
+	for _, k := range inOrder(a.containers) {
+		switch {
+		case !drop(k):
+		case k.state == waiting:
+			c.unbook(k)
+			c.sched.Release(k.slot)
+		default:
+			c.revoke(k, exitAborted, "Container of a completed application")
+		}
+	}
+}
+
+// inOrder lists containers so that the same events always have the same effects.
+func inOrder(containers map[ids.Container]*container) []*container {
+	return slices.SortedFunc(maps.Values(containers), func(a, b *container) int { return a.id().Compare(b.id()) })
+}

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/scheduler"
+	"github.com/bobbin-yarn/bobbin/rm/store"
+)
+
+// recoverApps takes up the stored applications. Their containers and asks are
+// not stored: nodes and masters register again and report them.
+func (c *Cluster) recoverApps(state *store.State) {
+	for _, record := range state.Apps {
+		id := store.AppID(record)
+		a := c.newApp(id, record.GetUser(), record.GetRealUser(), record.GetApplicationSubmissionContext())
+		a.submitted, a.launched = fromMillis(record.GetSubmitTime()), fromMillis(record.GetLaunchTime())
+		a.recovered, a.released = true, map[ids.Container]bool{}
+		if final, ok := keyOf(storedAppStates, record.GetApplicationState()); ok {
+			a.state = final
+			a.verdict = &verdict{state: final, diagnostics: record.GetDiagnostics(), at: fromMillis(record.GetFinishTime())}
+		}
+		for _, timeout := range record.GetApplicationTimeouts() {
+			c.setDeadline(a, fromMillis(timeout.GetTimeout()))
+		}
+		for _, attempt := range state.Attempts[id] {
+			c.recoverAttempt(a, attempt)
+		}
+		if a.verdict == nil {
+			c.resume(a)
+		} else {
+			c.abandon(a.current())
+			c.retire(a)
+		}
+	}
+	if c.paused {
+		c.after(new(timer), c.cfg.SettleTime, func() { c.paused = false })
+	}
+}
+
+func keyOf[K, V comparable](m map[K]V, value V) (key K, ok bool) {
+	for k, v := range m {
+		if v == value {
+			return k, true
+		}
+	}
+	return key, false
+}
+
+func (c *Cluster) recoverAttempt(a *app, record *pb.ApplicationAttemptStateData) {
+	c.abandon(a.current())
+	t := a.addAttempt(ids.AttemptFromProto(record.GetAttemptId()), c.now, fromMillis(record.GetStartTime()))
+	t.state, t.trackingURL, t.granted = attemptLaunched, record.GetFinalTrackingUrl(), record.GetTotalAllocatedContainers()
+	for _, entry := range record.GetApplicationResourceUsageMap() {
+		if i, ok := c.cfg.Types.Index(entry.GetKey()); ok {
+			a.usage.total[i] += float64(entry.GetValue())
+		}
+	}
+	if master := record.GetMasterContainer(); master != nil {
+		t.master = &Grant{
+			ID: ids.ContainerFromProto(master.GetId()), Size: c.cfg.Types.FromProto(master.GetResource()), Master: true,
+			Node: &Address{ID: ids.NodeFromProto(master.GetNodeId()), HTTP: master.GetNodeHttpAddress()},
+		}
+	}
+	if final, ok := keyOf(storedAttemptStates, record.GetAppAttemptState()); ok {
+		t.state, t.closed = final, true
+		t.end = &ending{
+			state: final, status: record.FinalApplicationStatus, exit: record.GetAmContainerExitStatus(),
+			diagnostics: record.GetDiagnostics(), at: fromMillis(record.GetFinishTime()),
+		}
+	}
+}
+
+// abandon closes a stored attempt that must be over, though its record doesn't say so.
+func (c *Cluster) abandon(t *attempt) {
+	if t != nil && t.end == nil {
+		t.state, t.closed, t.end = attemptFailed, true, &ending{state: attemptFailed, exit: exitInvalid, at: c.now}
+	}
+}
+
+// resume goes on with an application from the last step that was stored.
+func (c *Cluster) resume(a *app) {
+	c.paused = true
+	t := a.current()
+	var err error
+	if a.masterAsks, err = c.masterAsks(a.context); err != nil {
+		c.abandon(t)
+		c.endApp(a, pb.YarnApplicationState_FAILED, err.Error())
+		return
+	}
+	var masterSize resource.Vector
+	for i := range a.masterAsks {
+		if a.context.Resource != nil { // as it was rounded at submission
+			a.masterAsks[i].Size = c.cfg.Types.FromProto(a.context.GetResource())
+		}
+		masterSize = a.masterAsks[i].Size
+	}
+	sub := scheduler.Submission{ID: a.id, User: scheduler.User{Name: a.user}, Queue: a.queue(), Recovered: true}
+	switch {
+	case !c.admit(a, sub, scheduler.Placement{Queue: a.queue(), Priority: a.priority()}):
+		c.abandon(t)
+	case t == nil:
+		c.startAttempt(a)
+	case t.end == nil:
+		c.sched.ResumeAttempt(a.slot, t.id, masterSize)
+		c.heardFrom(t)
+	case t.state == attemptFinished:
+		c.endApp(a, pb.YarnApplicationState_FINISHED, t.end.diagnostics)
+	case t.state == attemptKilled:
+		c.endApp(a, pb.YarnApplicationState_KILLED, "Application was killed before the ResourceManager restarted.")
+	case c.outOfTries(a):
+		c.failApp(a, "its last attempt failed before the ResourceManager restarted")
+	default:
+		c.startAttempt(a)
+	}
+}
+
+// adopt books a container that an earlier ResourceManager granted, if its
+// application still has a use for it. What isn't booked is killed as a stray.
+func (c *Cluster) adopt(n *node, reported *pb.NMContainerStatus) {
+	id := ids.ContainerFromProto(reported.GetContainerId())
+	a := c.apps[id.App()]
+	if a == nil || !a.recovered || a.verdict != nil || a.containers[id] != nil || id.Epoch() >= c.epoch {
+		return
+	}
+	t, err := a.findAttempt(id.Attempt)
+	if err != nil {
+		return
+	}
+	master := t.master != nil && t.master.ID == id
+	if t.end != nil && (master || !a.keeps()) {
+		return
+	}
+	size := c.cfg.Types.FromProto(reported.GetResource()).Max(resource.Vector{})
+	k := c.book(c.sched.Recover(a.slot, n.slot, id, size, reported.GetPriority().GetPriority(), reported.GetAllocationRequestId(), master))
+	k.state, k.created, k.version = handedOver, fromMillis(reported.GetCreationTime()), reported.GetVersion()
+	if a.released[id] {
+		delete(a.released, id)
+		c.release(a, id)
+	} else if t.end != nil {
+		a.mail.inherited = append(a.mail.inherited, k)
+	}
+}

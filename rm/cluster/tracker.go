@@ -1,0 +1,211 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
+)
+
+// Orders answers a node's registration or heartbeat.
+type Orders struct {
+	Action     pb.NodeAction
+	Message    string // why the action is not NORMAL
+	ResponseID int32
+	Interval   time.Duration
+
+	Kill, Forget []ids.Container
+	EndApps      []ids.App
+	Signals      []*pb.SignalContainerRequest
+	Resize       []Resized
+	Capacity     *resource.Vector // set if an administrator has changed it
+
+	ContainerKey, NodeKey *tokens.Key // set if the node lacks them
+}
+
+func (c *Cluster) refuse(action pb.NodeAction, format string, args ...any) Orders {
+	return Orders{Action: action, Message: fmt.Sprintf(format, args...), Interval: c.cfg.HeartbeatInterval}
+}
+
+// RegisterNode admits a node, with whatever it already runs. It gets no grants
+// before its first heartbeat, since a NodeManager installs its keys in between.
+func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequest) Orders {
+	id, n := address.ID, c.nodes[address.ID]
+	draining := n != nil && n.state == nodeDecommissioning
+	if why := c.hosts.refusal(address); why != "" && !draining {
+		return c.refuse(pb.NodeAction_SHUTDOWN,
+			"Disallowed NodeManager from  %s, Sending SHUTDOWN signal to the NodeManager. %s", id.Host, why)
+	}
+	reply := Orders{Action: pb.NodeAction_NORMAL, ContainerKey: c.containerKeys.current, NodeKey: c.nodeKeys.current}
+	capacity := c.cfg.Types.FromProto(req.GetResource())
+	if set, ok := c.capacities[id]; ok {
+		capacity[resource.Memory], capacity[resource.VCores] = set[resource.Memory], set[resource.VCores]
+		reply.Capacity = &capacity
+	}
+	least := c.sched.Tree().MinAllocation
+	if capacity[resource.Memory] < least[resource.Memory] || capacity[resource.VCores] < least[resource.VCores] {
+		return c.refuse(pb.NodeAction_SHUTDOWN, "NodeManager from  %s doesn't satisfy minimum allocations, "+
+			"Sending SHUTDOWN signal to the NodeManager. Node capabilities are %s; minimums are %dmb and %d vcores",
+			id.Host, c.cfg.Types.Format(capacity), least[resource.Memory], least[resource.VCores])
+	}
+
+	// Masters have been told that the containers of a node that we saw leave are lost.
+	first := n == nil
+	if first {
+		n = c.newNode(address)
+	}
+	if stand := c.nodes[ids.Node{Host: id.Host, Port: unknownPort}]; stand != nil && stand != n {
+		c.forgetNode(stand)
+	}
+	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 {
+		c.withdraw(n) // it has started afresh, and knows of no launch
+	}
+	n.address, n.capacity = address, capacity.Max(resource.Vector{})
+	n.silent, n.responseID, n.lastOrders = true, 0, Orders{}
+	c.after(&n.watch, c.silenceLimit(), n.onSilence)
+	if !draining {
+		c.setState(n, nodeRunning)
+	}
+	c.offer(n)
+	c.takeRegistration(n, req, first)
+	c.note("node registered", "node", id, "rack", address.Rack, "capacity", c.cfg.Types.Format(capacity),
+		"version", req.GetNmVersion(), "containers", len(n.containers))
+	return reply
+}
+
+func (c *Cluster) takeRegistration(n *node, req *pb.RegisterNodeManagerRequest, adopt bool) {
+	statuses := make([]*pb.ContainerStatus, len(req.GetContainerStatuses()))
+	for i, reported := range req.GetContainerStatuses() {
+		statuses[i] = &pb.ContainerStatus{
+			ContainerId: reported.GetContainerId(), State: reported.ContainerState,
+			Diagnostics: reported.Diagnostics, ExitStatus: new(reported.GetContainerExitStatus()),
+		}
+		if adopt {
+			c.adopt(n, reported)
+		}
+	}
+	c.takeStatuses(n, statuses)
+	for _, id := range req.GetRunningApplications() {
+		c.ranOn(n, ids.AppFromProto(id))
+	}
+	c.takeLogReports(n, req.GetLogAggregationReportsForApps())
+	c.setHealth(n, req.GetNodeStatus().GetNodeHealthStatus())
+}
+
+// Heartbeat takes a node's report and returns its orders. A repeated heartbeat gets the same.
+func (c *Cluster) Heartbeat(req *pb.NodeHeartbeatRequest) Orders {
+	status := req.GetNodeStatus()
+	id := ids.NodeFromProto(status.GetNodeId())
+	n := c.nodes[id]
+	if !n.present() {
+		return c.turnAway(id, n)
+	}
+	c.after(&n.watch, c.silenceLimit(), n.onSilence)
+	if n.lastOrders.Interval != 0 && nextResponseID(status.GetResponseId()) == n.responseID {
+		return n.lastOrders
+	}
+	if status.GetResponseId() != n.responseID {
+		c.depart(n, nodeRebooted)
+		return c.refuse(pb.NodeAction_RESYNC, "Too far behind rm response id:%d nm response id:%d", n.responseID, status.GetResponseId())
+	}
+
+	c.takeStatuses(n, status.GetContainersStatuses())
+	for _, grown := range status.GetIncreasedContainers() {
+		c.confirmIncrease(n, grown)
+	}
+	c.takeLogReports(n, req.GetLogAggregationReportsForApps())
+	c.setUse(n, status.GetContainersUtilization(), status.GetNodeUtilization())
+	c.setHealth(n, status.GetNodeHealthStatus())
+	if n.state == nodeDecommissioning && n.drained() {
+		c.depart(n, nodeDecommissioned)
+		return c.refuse(pb.NodeAction_SHUTDOWN, "DECOMMISSIONING %s is ready to be decommissioned", id)
+	}
+	if n.silent || n.state == nodeDecommissioning {
+		n.silent = false
+		c.offer(n)
+	}
+
+	n.responseID = nextResponseID(n.responseID)
+	orders := n.orders
+	orders.Action, orders.ResponseID, orders.Interval = pb.NodeAction_NORMAL, n.responseID, c.cfg.HeartbeatInterval
+	orders.ContainerKey = c.containerKeys.news(req.GetLastKnownContainerTokenMasterKey())
+	orders.NodeKey = c.nodeKeys.news(req.GetLastKnownNmTokenMasterKey())
+	n.orders, n.lastOrders = Orders{}, orders
+	return orders
+}
+
+// turnAway answers the heartbeat of a node that isn't registered. One that we
+// have never seen is judged when it registers, since that needs its IP address.
+func (c *Cluster) turnAway(id ids.Node, n *node) Orders {
+	if n != nil {
+		if why := c.hosts.refusal(n.address); why != "" {
+			return c.refuse(pb.NodeAction_SHUTDOWN, "Disallowed NodeManager nodeId: %s hostname: %s. %s", id, id.Host, why)
+		}
+	}
+	return c.refuse(pb.NodeAction_RESYNC, "Node not found resyncing %s", id)
+}
+
+// UnregisterNode takes a node's leave.
+func (c *Cluster) UnregisterNode(id ids.Node) {
+	if n := c.nodes[id]; n.present() {
+		c.depart(n, nodeShutdown)
+	}
+}
+
+// takeStatuses squares our books with a node's list of all its containers.
+func (c *Cluster) takeStatuses(n *node, statuses []*pb.ContainerStatus) {
+	n.beat++
+	seen := 0
+	for _, status := range statuses {
+		id := ids.ContainerFromProto(status.GetContainerId())
+		k, done := n.containers[id], status.GetState() == pb.ContainerState_C_COMPLETE
+		if k == nil || k.state == waiting {
+			c.stray(n, id, done)
+			continue
+		}
+		if k.state != running {
+			k.state = running
+			n.running++
+			c.watchIncrease(k)
+			c.ranOn(n, id.App())
+		}
+		if done {
+			c.complete(k, status, true)
+		} else if k.beat != n.beat {
+			k.beat = n.beat
+			seen++
+		}
+	}
+	if seen == n.running {
+		return
+	}
+	for _, k := range inOrder(n.containers) {
+		if k.state == running && k.beat != n.beat {
+			c.revoke(k, exitAborted, fmt.Sprintf("Container %s was running but not reported from %s", k.id(), n.address.ID))
+		}
+	}
+}
+
+// stray deals with a container that a node reports and our books don't hold.
+func (c *Cluster) stray(n *node, id ids.Container, done bool) {
+	c.ranOn(n, id.App())
+	if !done {
+		n.orders.Kill = append(n.orders.Kill, id)
+	} else if _, awaited := n.unacknowledged[id]; !awaited {
+		n.orders.Forget = append(n.orders.Forget, id)
+	}
+}
+
+// ranOn notes that a node holds an application's files, or has it clear them away.
+func (c *Cluster) ranOn(n *node, id ids.App) {
+	a := c.apps[id]
+	if a == nil || a.retired {
+		n.orders.EndApps = append(n.orders.EndApps, id)
+		return
+	}
+	link(a, n, true)
+	c.expectLogs(a, n)
+}

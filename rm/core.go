@@ -1,0 +1,116 @@
+package rm
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/store"
+)
+
+// pieceSize is how many reports a list takes in one turn, so that it never stalls scheduling.
+const pieceSize = 128
+
+// core gives the cluster its lock and its clock, and carries out its effects.
+type core struct {
+	store    *store.Store
+	launcher *launcher
+	log      *slog.Logger
+
+	mu      sync.Mutex
+	cluster *cluster.Cluster
+	alarm   *time.Timer
+	alarmAt time.Time // zero once it has rung
+}
+
+func newCore(books *cluster.Cluster, records *store.Store, launcher *launcher, log *slog.Logger) *core {
+	k := &core{cluster: books, store: records, launcher: launcher, log: log, alarm: time.NewTimer(0)}
+	launcher.core = k
+	return k
+}
+
+// run gives the cluster its turns for deadlines and flushes until ctx ends.
+func (k *core) run(ctx context.Context) {
+	var flushing sync.WaitGroup
+	flushing.Go(func() {
+		k.store.Run(ctx, func(outcomes []error) {
+			k.update(func(c *cluster.Cluster) { c.Stored(outcomes) })
+		})
+	})
+	for {
+		select {
+		case <-k.alarm.C:
+			k.update(func(*cluster.Cluster) { k.alarmAt = time.Time{} })
+		case <-ctx.Done():
+			flushing.Wait()
+			k.launcher.wait()
+			return
+		}
+	}
+}
+
+// update runs one turn of the cluster.
+func (k *core) update(event func(*cluster.Cluster)) {
+	effects := k.turn(event)
+	for _, launch := range effects.Launches {
+		k.launcher.start(launch)
+	}
+	for _, master := range effects.Stops {
+		k.launcher.stop(master)
+	}
+	for _, note := range effects.Notes {
+		k.log.Info(note.Message, note.Details...)
+	}
+}
+
+func (k *core) turn(event func(*cluster.Cluster)) cluster.Effects {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	now := time.Now()
+	k.cluster.Advance(now)
+	event(k.cluster)
+	k.cluster.Schedule()
+	effects := k.cluster.TakeEffects()
+	k.store.Queue(effects.Writes) // under the lock, which keeps them in order
+	// Most turns put a deadline off. An alarm that rings early costs less than moving it each time.
+	if next := k.cluster.NextTurn(); k.alarmAt.IsZero() || next.Before(k.alarmAt) {
+		k.alarmAt = next
+		k.alarm.Reset(next.Sub(now))
+	}
+	return effects
+}
+
+// query is update for an event with an answer.
+func query[T any](k *core, event func(*cluster.Cluster) (T, error)) (answer T, err error) {
+	k.update(func(c *cluster.Cluster) { answer, err = event(c) })
+	return answer, err
+}
+
+// commit is update for a change that must be stored before the call returns.
+func (k *core) commit(ctx context.Context, event func(*cluster.Cluster) (*cluster.Promise, error)) error {
+	promise, err := query(k, event)
+	if err != nil {
+		return err
+	}
+	hadooprpc.Hold(ctx)
+	return promise.Wait(ctx)
+}
+
+// gather fetches what belongs to each key in pieces, passing over the keys for which fetch returns false.
+func gather[K, V any](k *core, keys []K, fetch func(*cluster.Cluster, K) (V, bool)) []V {
+	values := make([]V, 0, len(keys))
+	for piece := range slices.Chunk(keys, pieceSize) {
+		k.update(func(c *cluster.Cluster) {
+			for _, key := range piece {
+				if value, ok := fetch(c, key); ok {
+					values = append(values, value)
+				}
+			}
+		})
+	}
+	return values
+}

@@ -1,0 +1,139 @@
+package rm
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
+	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+)
+
+// masterService answers application masters.
+type masterService struct{ *services }
+
+func (s *masterService) handle(server *hadooprpc.Server) {
+	protocols.RegisterApplicationMaster.Handle(server, s.register)
+	protocols.Allocate.Handle(server, s.allocate)
+	protocols.FinishApplicationMaster.Handle(server, s.finish)
+}
+
+// masterLogin is what a master's token proves.
+type masterLogin struct {
+	attempt ids.Attempt
+	keyID   int32
+}
+
+func (s *masterService) login(identifier []byte) (hadooprpc.TokenLogin, error) {
+	var id pb.AMRMTokenIdentifier
+	if err := proto.Unmarshal(identifier, &id); err != nil {
+		return hadooprpc.TokenLogin{}, fmt.Errorf("this is no %s: %w", tokens.KindAMRM, err)
+	}
+	who := masterLogin{ids.AttemptFromProto(id.GetAppAttemptId()), id.GetKeyId()}
+	key, err := query(s.core, func(c *cluster.Cluster) (*tokens.Key, error) { return c.MasterKey(who.attempt, who.keyID) })
+	if err != nil {
+		return hadooprpc.TokenLogin{}, err
+	}
+	return hadooprpc.TokenLogin{Password: key.Password(identifier), User: who.attempt.String(), Identity: who}, nil
+}
+
+// masterOf returns who makes a call. The port admits nobody without a token.
+func masterOf(ctx context.Context) masterLogin { return hadooprpc.CallerFrom(ctx).Token.(masterLogin) }
+
+func noPlacement(found string, attempt ids.Attempt, call string) error {
+	return yarnerr.General.Errorf("Found non empty %s for application=%s, but the configured "+
+		"yarn.resourcemanager.placement-constraints.handler cannot handle placement constraints. Rejecting this %s operation",
+		found, attempt, call)
+}
+
+func (s *masterService) register(ctx context.Context, req *pb.RegisterApplicationMasterRequest) (*pb.RegisterApplicationMasterResponse, error) {
+	attempt := masterOf(ctx).attempt
+	if len(req.GetPlacementConstraints()) > 0 {
+		return nil, noPlacement("placement constraints map in RegisterApplicationMasterRequest", attempt, "registerApplicationMaster")
+	}
+	welcome, err := query(s.core, func(c *cluster.Cluster) (*cluster.Welcome, error) { return c.RegisterMaster(attempt, req) })
+	if err != nil {
+		return nil, err
+	}
+	counted := []pb.SchedulerResourceTypes{pb.SchedulerResourceTypes_MEMORY}
+	if welcome.CountsCores {
+		counted = append(counted, pb.SchedulerResourceTypes_CPU)
+	}
+	return &pb.RegisterApplicationMasterResponse{
+		Queue: &welcome.Queue, MaximumCapability: s.types.Proto(welcome.MaxAllocation), ApplicationAcls: welcome.ACLs,
+		ContainersFromPreviousAttempts: convert(welcome.Kept, s.container),
+		NmTokensFromPreviousAttempts:   convert(welcome.Introductions, nodeToken),
+		SchedulerResourceTypes:         counted, ResourceTypes: s.typesProto(), ResourceProfiles: s.profilesProto(),
+	}, nil
+}
+
+// finish answers once the end is stored. Stock answers "not yet" at first, which costs MapReduce a second.
+func (s *masterService) finish(ctx context.Context, req *pb.FinishApplicationMasterRequest) (*pb.FinishApplicationMasterResponse, error) {
+	err := s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) {
+		return c.FinishMaster(masterOf(ctx).attempt, req)
+	})
+	return &pb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
+}
+
+func (s *masterService) allocate(ctx context.Context, req *pb.AllocateRequest) (*pb.AllocateResponse, error) {
+	who := masterOf(ctx)
+	if len(req.GetSchedulingRequests()) > 0 {
+		return nil, noPlacement("SchedulingRequest in AllocateRequest", who.attempt, "allocate")
+	}
+	demand := cluster.Demand{KeyID: who.keyID, Asks: cluster.AsksFromProto(s.types, req.GetAsk()), Request: req}
+	reply, err := query(s.core, func(c *cluster.Cluster) (*cluster.Allocation, error) { return c.Allocate(who.attempt, demand) })
+	if err != nil {
+		return nil, err
+	}
+	// Signing has no randomness, so a repeated call gets the same bytes.
+	return &pb.AllocateResponse{
+		ResponseId:                     &reply.ResponseID,
+		AllocatedContainers:            convert(reply.Granted, s.container),
+		ContainersFromPreviousAttempts: convert(reply.Inherited, s.container),
+		UpdatedContainers:              convert(reply.Resized, s.updatedContainer),
+		UpdateErrors:                   reply.UpdateErrors,
+		CompletedContainerStatuses:     reply.Completed,
+		NmTokens:                       convert(reply.Introductions, nodeToken),
+		AmRmToken:                      masterToken(reply.MasterKey, who.attempt),
+		UpdatedNodes:                   convert(reply.Nodes, s.updatedNode),
+		Preempt:                        preemption(reply.Doomed),
+		Limit:                          s.types.Proto(reply.Headroom),
+		NumClusterNodes:                new(int32(reply.ClusterNodes)),
+		ApplicationPriority:            &pb.Priority{Priority: &reply.Priority},
+		EnhancedHeadroom: &pb.EnhancedHeadroom{
+			TotalPendingCount: new(int32(reply.ClusterPending)), TotalActiveCores: new(int32(reply.ClusterCores)),
+		},
+	}, nil
+}
+
+func (s *masterService) updatedContainer(r cluster.Resized) *pb.UpdatedContainer {
+	return &pb.UpdatedContainer{UpdateType: &r.Kind, Container: s.container(r.Grant)}
+}
+
+func (s *masterService) updatedNode(n cluster.NodeReport) *pb.NodeReport {
+	report := s.nodeReport(n)
+	switch n.State {
+	case pb.NodeState_NS_RUNNING:
+		report.NodeUpdateType = pb.NodeUpdateType_NODE_USABLE.Enum()
+	case pb.NodeState_NS_DECOMMISSIONING:
+		report.NodeUpdateType = pb.NodeUpdateType_NODE_DECOMMISSIONING.Enum()
+	default:
+		report.NodeUpdateType = pb.NodeUpdateType_NODE_UNUSABLE.Enum()
+	}
+	return report
+}
+
+func preemption(doomed []ids.Container) *pb.PreemptionMessage {
+	if len(doomed) == 0 {
+		return nil
+	}
+	return &pb.PreemptionMessage{StrictContract: &pb.StrictPreemptionContract{
+		Container: convert(doomed, func(id ids.Container) *pb.PreemptionContainer { return &pb.PreemptionContainer{Id: id.Proto()} }),
+	}}
+}

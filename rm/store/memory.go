@@ -1,0 +1,37 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"sync"
+)
+
+// Memory is a backend that lasts as long as the process. Its zero value is empty.
+type Memory struct {
+	mu      sync.Mutex
+	records map[string][]byte
+}
+
+// Load implements [Backend].
+func (m *Memory) Load(context.Context) (map[string][]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.records), nil
+}
+
+// Commit implements [Backend].
+func (m *Memory) Commit(_ context.Context, changes []Change) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.records == nil {
+		m.records = map[string][]byte{}
+	}
+	for _, change := range changes {
+		if change.Value == nil {
+			delete(m.records, change.Key)
+		} else {
+			m.records[change.Key] = change.Value
+		}
+	}
+	return nil
+}
