@@ -58,6 +58,7 @@ var (
 
 // The NodeManager's REST calls.
 var (
+	LogServerPages      = String("yarn.log.server.url", "")
 	LogServerWebService = String("yarn.log.server.web-service.url", "")
 	WebAnonymousUser    = String("hadoop.http.staticuser.user", "dr.who")
 	FilterListsByUser   = Bool("yarn.webapp.filter-entity-list-by-user", false)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -114,10 +115,12 @@ func (n *node) authorize(caller *pb.NMTokenIdentifier, grant *pb.ContainerTokenI
 
 // startApp is called with n.mu held.
 func (n *node) startApp(s start) *application {
+	acls, wishes := s.context.GetApplicationAcls(), s.grant.GetLogAggregationContext()
 	app := &application{
-		id:   ids.ContainerFromProto(s.grant.GetContainerId()).App(),
-		user: s.grant.GetAppSubmitter(), acls: auth.AppACLsFromProto(s.context.GetApplicationAcls()),
+		id: ids.ContainerFromProto(s.grant.GetContainerId()).App(), user: s.grant.GetAppSubmitter(),
+		acls: auth.AppACLsFromProto(acls), credentials: s.credentials, rollsLogs: wishes.GetRolledLogsIncludePattern() != "",
 	}
+	app.startLogs = sync.OnceFunc(func() { n.logs.StartApp(app.id, app.user, &app.credentials, acls, wishes) })
 	app.life, app.stop = context.WithCancelCause(context.Background())
 	n.apps[app.id] = app
 	return app

@@ -53,6 +53,7 @@ func (k kill) Error() string { return k.reason }
 // takes it through its life; the methods here may be called from any other.
 type container struct {
 	id          ids.Container
+	kind        pb.ContainerType
 	node        *node
 	app         *application
 	credentials tokens.Credentials
@@ -84,7 +85,8 @@ type container struct {
 
 func newContainer(n *node, app *application, s start) *container {
 	c := &container{
-		id: ids.ContainerFromProto(s.grant.GetContainerId()), node: n, app: app, credentials: s.credentials,
+		id: ids.ContainerFromProto(s.grant.GetContainerId()), kind: s.grant.GetContainerType(),
+		node: n, app: app, credentials: s.credentials,
 		ended: make(chan struct{}), changes: make(chan change, 1),
 		grant: s.grant, state: localizing, exitStatus: exitInvalid,
 		diagnostics: diagnostics{limit: n.settings.diagnosticsLimit},

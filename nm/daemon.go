@@ -17,15 +17,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
+	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/localizer"
 	"github.com/bobbin-yarn/bobbin/nm/health"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
+	"github.com/bobbin-yarn/bobbin/nm/logs"
 	"github.com/bobbin-yarn/bobbin/nm/memory"
 	"github.com/bobbin-yarn/bobbin/nm/web"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -40,6 +41,7 @@ const hadoopVersion = "3.4.2"
 type Daemon struct {
 	node       *node
 	authority  *auth.Authority
+	aggregated *logformat.Store
 	rpc, web   *listen.Listener
 	closers    []func() // run last to first
 	registered chan struct{}
@@ -135,7 +137,22 @@ func (d *Daemon) openDisks(cfg *conf.Config) error {
 	d.onClose(pool.Close)
 	n.cache = localizer.FromConfig(cfg, pool, n.health.LocalDirs, n.log)
 	d.onClose(n.cache.Close)
-	return nil
+	return d.openLogs(cfg, pool)
+}
+
+func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
+	n := d.node
+	n.logs, err = logs.New(cfg, pool, logs.Options{
+		Node: n.id, Dirs: n.health.ReadableLogDirs, DeleteDelay: n.folders.deleteDelay, Notify: n.requestHeartbeat, Log: n.log,
+	})
+	if err != nil {
+		return err
+	}
+	d.onClose(n.logs.Close)
+	if conf.LogAggregation.Get(cfg) {
+		d.aggregated, err = logformat.NewStore(cfg, pool)
+	}
+	return err
 }
 
 func newNode(id ids.Node, httpPort int, s *settings, log *slog.Logger) *node {
@@ -171,12 +188,9 @@ func (d *Daemon) close() {
 func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 	n := d.node
 	server := newContainerServer(n, d.authority.ServerOptions())
-	rest := web.New(cfg, view{n}, d.authority, n.health.ReadableLogDirs)
-	options := auth.ClientOptions(cfg)
-	options.User = d.authority.Self()
-	link := client.NewLink(trackerEndpoint(cfg), options, n.log)
-	defer link.Close()
-	t := &tracker{node: n, rm: link, active: sync.OnceFunc(func() { close(d.registered) })}
+	rest := web.New(cfg, view{n, d.aggregated}, d.authority, n.health.ReadableLogDirs)
+	t := &tracker{node: n, endpoint: trackerEndpoint(cfg), options: auth.ClientOptions(cfg), active: sync.OnceFunc(func() { close(d.registered) })}
+	t.options.User = d.authority.Self()
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(d.rpc) })

@@ -23,19 +23,27 @@ func (e ending) signalled() bool { return e.status == 137 || e.status == 143 }
 // run is the container's whole life. The end is reported before the clearing
 // up, which nobody needs to wait for.
 func (c *container) run() {
+	c.announce()
 	end := c.live()
 	c.report(end)
 	c.stop(context.Canceled)
 	c.stopProcess()
 	c.fetchers.Wait()
-	c.cleanUp(end)
+	c.node.logs.EndContainer(c.id, c.kind, end.status)
+	c.cleanUp()
+}
+
+// announce tells the node's other parts of the container.
+func (c *container) announce() {
+	c.app.startLogs()
+	c.node.logs.StartContainer(c.id, c.kind)
+	if err := c.node.services.startApp(c.app, c.current.context.GetServiceData()); err != nil {
+		c.node.log.Warn("a service refused an application's data", "container", c.id, "error", err)
+	}
 }
 
 // live localizes the container and runs its command until no rule asks for another run.
 func (c *container) live() ending {
-	if err := c.node.services.startApp(c.app, c.current.context.GetServiceData()); err != nil {
-		c.node.log.Warn("a service refused an application's data", "container", c.id, "error", err)
-	}
 	if err := c.localize(c.current); err != nil {
 		if c.life.Err() != nil {
 			return c.killed()
@@ -169,7 +177,7 @@ func (c *container) report(end ending) {
 
 // cleanUp gives back what the container held. Its record stays in the node's
 // table, perhaps for long, so the bulky parts go too.
-func (c *container) cleanUp(ending) {
+func (c *container) cleanUp() {
 	c.node.folders.deleteContainer(c.app.user, c.id)
 	c.mu.Lock()
 	leases := c.leases

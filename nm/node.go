@@ -13,9 +13,11 @@ import (
 	"github.com/bobbin-yarn/bobbin/localizer"
 	"github.com/bobbin-yarn/bobbin/nm/health"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
+	"github.com/bobbin-yarn/bobbin/nm/logs"
 	"github.com/bobbin-yarn/bobbin/nm/memory"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 // A node is the NodeManager's table of applications and containers, and the
@@ -32,6 +34,7 @@ type node struct {
 	folders  *folders
 	cache    *localizer.Cache
 	services services
+	logs     *logs.Handler
 	health   *health.Checker
 	memory   *memory.Monitor
 
@@ -55,9 +58,13 @@ const noResourceManager = -1
 // An application is all that one YARN application has on this node. It lasts
 // until the ResourceManager ends it, since shuffle data outlives containers.
 type application struct {
-	id   ids.App
-	user string
-	acls auth.AppACLs
+	id          ids.App
+	user        string
+	acls        auth.AppACLs
+	credentials tokens.Credentials // its first container's
+	rollsLogs   bool
+	// startLogs writes to disk, so it is left to the containers' goroutines. It acts once.
+	startLogs func()
 
 	life    context.Context // the parent of its containers' contexts
 	stop    context.CancelCauseFunc
@@ -134,6 +141,7 @@ func (n *node) finishApp(id ids.App, why string) {
 
 func (n *node) clearAway(app *application) {
 	app.running.Wait()
+	n.logs.EndApp(app.id)
 	n.services.stopApp(app.id)
 	n.keys.forget(app.id)
 	n.cache.ForgetApp(app.id)

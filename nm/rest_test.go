@@ -5,11 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
+
+var noRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 func (c *cluster) url(path string) string {
 	return fmt.Sprintf("http://%s/ws/v1/node%s", c.daemon.WebAddr(), path)
@@ -23,14 +26,13 @@ func wantReply(t *testing.T, client *http.Client, url string, status int, phrase
 	if resp.StatusCode != status {
 		t.Errorf("%s: status %d, want %d: %s", url, resp.StatusCode, status, body)
 	}
-	wantText(t, body, phrases...)
+	wantText(t, body+resp.Header.Get("Location"), phrases...)
 	return body
 }
 
 func (c *cluster) get(t *testing.T, path string, status int, phrases ...string) string {
 	t.Helper()
-	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return wantReply(t, client, c.url(path), status, phrases...)
+	return wantReply(t, noRedirects, c.url(path), status, phrases...)
 }
 
 func TestRESTReports(t *testing.T) {
@@ -82,7 +84,7 @@ func TestLogsThatAreGoneRedirectToTheLogServer(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, settings{"yarn.log.server.web-service.url": "http://127.0.0.1:1/ws/v1/history"})
 	c.get(t, "/containers/container_1_0001_01_000001/logs/stdout?size=5", 307,
-		"127.0.0.1:1/ws/v1/history/containers/container_1_0001_01_000001/logs/stdout?redirected_from_node=true&amp;size=5")
+		"127.0.0.1:1/ws/v1/history/containers/container_1_0001_01_000001/logs/stdout?redirected_from_node=true&size=5")
 }
 
 func TestLogsFollowTheApplicationsACL(t *testing.T) {
@@ -103,4 +105,52 @@ func TestLogsFollowTheApplicationsACL(t *testing.T) {
 	client := &http.Client{Jar: must(cookiejar.New(nil))}
 	_ = must(client.Do(must(http.NewRequest(http.MethodOptions, m.url(log+"?user.name=bob"), nil)))).Body.Close()
 	wantReply(t, client, m.url(log), 200, "hush")
+}
+
+func TestLinksToLogs(t *testing.T) {
+	t.Parallel()
+	m := startCluster(t, settings{
+		"yarn.log.server.url": "http://127.0.0.1:1/jobhistory/logs", "yarn.log-aggregation-enable": "true",
+		"yarn.nodemanager.remote-app-log-dir": t.TempDir(),
+	}).master(1)
+	id := m.start(shell("touch '<LOG_DIR>/<b>'; printf '<script>'; sleep 600"))
+	m.awaitRunning(id, "<script>")
+	page := fmt.Sprintf("http://%s/node/containerlogs/%s/alice", m.daemon.WebAddr(), id)
+	wantReply(t, noRedirects, page, 200, ">stdout</a>, 8 bytes", ">&lt;b&gt;</a>")
+	if text := wantReply(t, noRedirects, page+"/stdout/?start=-3", 200); text != "pt>" {
+		t.Errorf("the end of the log is %q", text)
+	}
+	wantReply(t, noRedirects, page+"/gone?start=0", 302, fmt.Sprintf("/jobhistory/logs/%s/%s/%[2]s/alice/gone?start=0", m.daemon.NodeID(), id))
+}
+
+func TestLogsAreAggregatedAndRolledPartsStayReadable(t *testing.T) {
+	t.Parallel()
+	remote := t.TempDir()
+	m := startCluster(t, settings{
+		"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": remote,
+		"yarn.nodemanager.log-aggregation.roll-monitoring-interval-seconds": "1", "yarn.nodemanager.log-aggregation.debug-enabled": "true",
+	}).master(1)
+	id := m.start(shell("echo yesterday >old; mv old <LOG_DIR>/day.1; sleep 600"), func(g *grant) {
+		g.LogAggregationContext = &pb.LogAggregationContext{RolledLogsIncludePattern: new("day"), RolledLogsExcludePattern: new("")}
+	})
+	awaitReport := func(want pb.LogAggregationStatus) {
+		m.rm.await(t, "a heartbeat reports "+want.String(), func() bool {
+			return slices.ContainsFunc(m.rm.heartbeats, func(beat *pb.NodeHeartbeatRequest) bool {
+				reports := beat.GetLogAggregationReportsForApps()
+				return len(reports) > 0 && reports[0].GetLogAggregationStatus() == want
+			})
+		})
+	}
+	awaitReport(pb.LogAggregationStatus_LOG_RUNNING)
+	logs := "/containers/" + id.String() + "/logs"
+	eventually(t, "the rolled file is listed", func() bool {
+		resp := must(http.Get(m.url(logs)))
+		defer resp.Body.Close()
+		return strings.Contains(string(must(io.ReadAll(resp.Body))), "AGGREGATED")
+	})
+	m.get(t, logs+"/day.1?size=-4", 200, "LogAggregationType: AGGREGATED", "LogLength:10\nLogContents:\nday\n\nEnd of LogType:day.1\n")
+
+	m.finishApp()
+	awaitReport(pb.LogAggregationStatus_LOG_SUCCEEDED)
+	eventually(t, "the local logs are gone", func() bool { return len(m.glob("logs/application_*")) == 0 })
 }

@@ -16,21 +16,26 @@ const (
 	defaultInterval = time.Second
 	// heartbeatGap lets containers that end close together share a heartbeat.
 	heartbeatGap = 2 * time.Millisecond
-	// farewellPatience bounds a shutdown's wait for a ResourceManager that is down too.
+	// farewellPatience bounds a shutdown's wait for a ResourceManager that hangs.
 	farewellPatience = time.Second
 )
 
 // A tracker keeps the node registered with the ResourceManager.
 type tracker struct {
-	node   *node
-	rm     hadooprpc.Invoker // retries for as long as the configuration allows
-	active func()            // called at each answered heartbeat
+	node     *node
+	endpoint client.Endpoint
+	options  hadooprpc.ClientOptions
+	active   func() // called at each answered heartbeat
 
+	rm         *client.Link
 	registered bool
+	unheard    []*pb.LogAggregationReport // of a heartbeat that was answered with a resync
 }
 
 // run returns nil when ctx ends, and otherwise why the node cannot go on.
 func (t *tracker) run(ctx context.Context) error {
+	t.rm = client.NewLink(t.endpoint, t.options, t.node.log)
+	defer t.rm.Close()
 	for {
 		err := t.register(ctx)
 		if err == nil {
@@ -49,6 +54,7 @@ func (t *tracker) run(ctx context.Context) error {
 func (t *tracker) register(ctx context.Context) error {
 	n := t.node
 	req := n.registration()
+	req.LogAggregationReportsForApps, t.unheard = t.unheard, nil
 	size := n.settings.types.Format(n.settings.types.FromProto(req.GetResource()))
 	resp, err := protocols.RegisterNodeManager.Call(ctx, t.rm, req)
 	switch {
@@ -80,7 +86,7 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 			return fmt.Errorf("the ResourceManager shut down node %s: %s", n.id, resp.GetDiagnosticsMessage())
 		case pb.NodeAction_RESYNC:
 			n.log.Warn("the ResourceManager asks the node to register again", "reason", resp.GetDiagnosticsMessage())
-			t.registered = false
+			t.registered, t.unheard = false, req.GetLogAggregationReportsForApps()
 			n.resync()
 			if first { // registering did not help, so don't spin
 				return client.Sleep(ctx, interval(resp))
@@ -144,7 +150,9 @@ func (t *tracker) unregister(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellPatience)
 	defer cancel()
-	if _, err := protocols.UnRegisterNodeManager.Call(ctx, t.rm, &pb.UnRegisterNodeManagerRequest{NodeId: t.node.id.Proto()}); err != nil {
+	once := client.NewLink(client.Endpoint{Addrs: t.endpoint.Addrs}, t.options, nil)
+	defer once.Close()
+	if _, err := protocols.UnRegisterNodeManager.Call(ctx, once, &pb.UnRegisterNodeManagerRequest{NodeId: t.node.id.Proto()}); err != nil {
 		t.node.log.Warn("could not unregister from the ResourceManager", "error", err)
 	}
 }

@@ -1,15 +1,23 @@
 package nm
 
 import (
+	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/nm/web"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
 // view gives the REST calls copies of the node's state.
-type view struct{ node *node }
+type view struct {
+	node       *node
+	aggregated *logformat.Store // nil with aggregation off
+}
 
 func (v view) Info() web.Info {
 	n := v.node
@@ -59,4 +67,26 @@ func (v view) Container(id ids.Container) (web.Container, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return web.Container{User: c.app.user, State: string(c.stateLocked()), Status: c.statusLocked()}, true
+}
+
+func (v view) Rolled(ctx context.Context, id ids.Container, visit func(logformat.Log) error) error {
+	v.node.mu.Lock()
+	app := v.node.apps[id.App()]
+	v.node.mu.Unlock()
+	if v.aggregated == nil || app == nil || !app.rollsLogs {
+		return nil
+	}
+	files, err := v.aggregated.Find(ctx, hadoopfs.Identity{User: app.user, Credentials: &app.credentials}, app.id, app.user)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, f := range files {
+		if err == nil && f.OfNode(v.node.id.String()) {
+			err = f.Read(ctx, func(other ids.Container) bool { return other == id }, visit)
+		}
+	}
+	if err != nil {
+		v.node.log.Warn("could not read rolled logs", "container", id, "error", err)
+	}
+	return err
 }

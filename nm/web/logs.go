@@ -14,26 +14,34 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/client/nodelogs"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/internal/safeopen"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
-type logFileJSON struct {
-	Name     string `json:"fileName"`
-	Size     int64  `json:"fileSize,string"`
-	Modified string `json:"lastModifiedTime"`
-}
-
 func logDir(id ids.Container) string { return filepath.Join(id.App().String(), id.String()) }
 
-func formatTime(ms int64) string { return time.UnixMilli(ms).Format("Mon Jan 02 15:04:05 -0700 2006") }
+func logFile(name string, size int64, modified time.Time) nodelogs.File {
+	return nodelogs.File{Name: name, Size: size, Modified: modified.Format("Mon Jan 02 15:04:05 -0700 2006")}
+}
+
+func localFile(name string, f safeopen.File) nodelogs.File {
+	return logFile(name, f.Size, time.UnixMilli(f.ModifiedMs))
+}
+
+func rolledFile(log logformat.Log) nodelogs.File {
+	file := logFile(log.Name, log.Size, log.Modified)
+	file.Aggregated = true
+	return file
+}
 
 // logFiles lists a container's logs on every disk, and reports whether any
 // disk has a folder for it. The disks decide, so logs outlast the container's
 // place in the node's table.
-func (s *server) logFiles(id ids.Container) (files []logFileJSON, found bool) {
+func (s *server) logFiles(id ids.Container) (files []nodelogs.File, found bool) {
 	for _, root := range s.logRoots() {
 		dir, err := safeopen.OpenDir(root, logDir(id))
 		if err != nil {
@@ -43,7 +51,7 @@ func (s *server) logFiles(id ids.Container) (files []logFileJSON, found bool) {
 		names, _ := dir.Names()
 		for _, name := range names {
 			if f, err := dir.Open(name, os.Geteuid()); err == nil {
-				files = append(files, logFileJSON{name, f.Size, formatTime(f.ModifiedMs)})
+				files = append(files, localFile(name, f))
 				_ = f.Close()
 			}
 		}
@@ -74,10 +82,14 @@ func (s *server) admitsToLogs(w http.ResponseWriter, r *http.Request, app ids.Ap
 
 // notHere sends the caller on to the log server, if there is one. That would
 // send it back but for the last parameter.
-func (s *server) notHere(w http.ResponseWriter, r *http.Request, id ids.Container, path, message string) {
+func (s *server) notHere(w http.ResponseWriter, r *http.Request, id ids.Container, path string, err error) {
+	if err != nil {
+		httpd.Error(w, httpd.Internal, err.Error())
+		return
+	}
 	service := conf.LogServerWebService.Get(s.cfg)
 	if service == "" {
-		httpd.Error(w, httpd.NotFound, message)
+		httpd.Error(w, httpd.NotFound, noLogs(id))
 		return
 	}
 	query := r.URL.Query()
@@ -86,18 +98,33 @@ func (s *server) notHere(w http.ResponseWriter, r *http.Request, id ids.Containe
 	http.Redirect(w, r, fmt.Sprintf("%s/containers/%s/%s?%s", strings.TrimSuffix(service, "/"), id, path, query.Encode()), http.StatusTemporaryRedirect)
 }
 
+func noLogs(id ids.Container) string {
+	return id.String() + " has no such log on this node: it was not launched here, or its logs have been aggregated or deleted"
+}
+
 func (s *server) listLogs(w http.ResponseWriter, r *http.Request, id ids.Container) {
 	if !s.admitsToLogs(w, r, id.App()) {
 		return
 	}
-	files, found := s.logFiles(id)
-	if !found {
-		s.notHere(w, r, id, "logs", fmt.Sprintf("%s has no logs on this node: it has not been launched here, or they have been aggregated or deleted", id))
-		return
+	local, found := s.logFiles(id)
+	var rolled []nodelogs.File
+	err := s.node.Rolled(r.Context(), id, func(log logformat.Log) error {
+		rolled = append(rolled, rolledFile(log))
+		return nil
+	})
+	group := func(kind string, files []nodelogs.File) object {
+		info := wrapList("containerLogInfo", files)
+		info["logAggregationType"], info["containerId"], info["nodeId"] = kind, id.String(), s.id.String()
+		return info
 	}
-	info := wrapList("containerLogInfo", files)
-	info["logAggregationType"], info["containerId"], info["nodeId"] = "LOCAL", id.String(), s.id.String()
-	httpd.JSON(w, object{"containerLogsInfo": info})
+	switch {
+	case len(rolled) > 0:
+		httpd.JSON(w, object{"containerLogsInfo": []object{group("LOCAL", local), group("AGGREGATED", rolled)}})
+	case found: // what is on the node is worth having even while HDFS is down
+		httpd.JSON(w, object{"containerLogsInfo": group("LOCAL", local)})
+	default:
+		s.notHere(w, r, id, "logs", err)
+	}
 }
 
 // appLogs, which stock lacks, names the containers that have logs here. The
@@ -129,10 +156,9 @@ func (s *server) appLogs(w http.ResponseWriter, r *http.Request, app ids.App) {
 var contentTypes = map[string]string{"text": "text/plain", "octet-stream": "application/octet-stream"}
 
 // sendLog sends the first size bytes of a log, or the last if size is negative,
-// framed as `yarn logs` prints it. The header's length is the whole file's, by
-// which a follower knows where the bytes belong.
+// framed as `yarn logs` prints it: what is on the node, then each rolled part.
 func (s *server) sendLog(w http.ResponseWriter, r *http.Request, id ids.Container) {
-	query, name := r.URL.Query(), r.PathValue("f")
+	query, name := r.URL.Query(), r.PathValue("file")
 	size, err := strconv.ParseInt(cmp.Or(query.Get("size"), strconv.Itoa(math.MaxInt)), 10, 64)
 	contentType := contentTypes[strings.ToLower(cmp.Or(query.Get("format"), "text"))]
 	if err != nil || contentType == "" {
@@ -142,32 +168,27 @@ func (s *server) sendLog(w http.ResponseWriter, r *http.Request, id ids.Containe
 	if !s.admitsToLogs(w, r, id.App()) {
 		return
 	}
-	c, _ := s.node.Container(id) // before the file's length, or a log could pass for complete
-	f, ok := s.openLog(id, name)
-	if !ok {
-		s.notHere(w, r, id, "logs/"+url.PathEscape(name), "Cannot find this log on the local disk.")
-		return
-	}
-	defer f.Close()
-	start, length := int64(0), min(size, f.Size)
-	if size < 0 {
-		start = max(0, f.Size+size)
-		length = f.Size - start
-	}
-	title := fmt.Sprintf("Container: %s on %s", id, s.id)
-	header := fmt.Sprintf("%s\nLogAggregationType: LOCAL\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-		title, strings.Repeat("=", len(title)), name, formatTime(f.ModifiedMs), f.Size)
 	w.Header().Set("Content-Type", contentType+"; charset=utf-8")
-	body := io.MultiReader(strings.NewReader(header), io.NewSectionReader(f, start, length), strings.NewReader(trailer(id, name, c.State == "RUNNING")))
-	if _, err := io.Copy(w, body); err != nil {
-		panic(http.ErrAbortHandler) // so that the caller sees a broken reply, not a short log
+	c, _ := s.node.Container(id) // before the file's length, or a log could pass for complete
+	sent := false
+	send := func(file nodelogs.File, content io.Reader) {
+		sent = true
+		frame := nodelogs.Frame{Container: id.String(), Node: s.id.String(), File: file, Running: c.State == "RUNNING"}
+		if frame.Write(w, content, size) != nil {
+			panic(http.ErrAbortHandler) // so that the caller sees a broken reply, not a short log
+		}
 	}
-}
-
-func trailer(id ids.Container, name string, running bool) string {
-	end, warning := "End of LogType:"+name, ""
-	if running {
-		warning = fmt.Sprintf("This log file belongs to a running container (%s) and so may not be complete.", id)
+	if f, ok := s.openLog(id, name); ok {
+		defer f.Close()
+		send(localFile(name, f), f)
 	}
-	return fmt.Sprintf("%s.%s\n%s\n\n", end, warning, strings.Repeat("*", len(end)+50))
+	err = s.node.Rolled(r.Context(), id, func(log logformat.Log) error {
+		if log.Name == name {
+			send(rolledFile(log), log.Content)
+		}
+		return nil
+	})
+	if !sent {
+		s.notHere(w, r, id, "logs/"+url.PathEscape(name), err)
+	}
 }

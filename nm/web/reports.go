@@ -115,7 +115,7 @@ type containerJSON struct {
 }
 
 func (s *server) describe(r *http.Request, id ids.Container, c Container) containerJSON {
-	link := url.URL{Scheme: "http", Host: r.Host, Path: "/node/containerlogs/" + id.String() + "/" + c.User}
+	link := url.URL{Scheme: "http", Host: r.Host, Path: logsPath + id.String() + "/" + c.User}
 	described := containerJSON{
 		ID: id.String(), State: c.State, ExitCode: c.Status.GetExitStatus(), User: c.User,
 		MemoryMB: c.Status.GetCapability().GetMemory(), VCores: c.Status.GetCapability().GetVirtualCores(),

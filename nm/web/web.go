@@ -1,14 +1,16 @@
 // Package web serves the NodeManager's REST calls under /ws/v1/node, in the
-// shapes that stock's clients parse.
+// shapes that stock's clients parse, and the pages that links to logs lead to.
 package web
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -22,6 +24,9 @@ type Node interface {
 	App(ids.App) (App, bool)
 	Containers() []ids.Container
 	Container(ids.Container) (Container, bool)
+	// Rolled visits the parts of a container's logs that were uploaded while
+	// its application runs, and so may no longer be on the node.
+	Rolled(ctx context.Context, id ids.Container, visit func(logformat.Log) error) error
 }
 
 // Info describes the node itself.
@@ -61,19 +66,24 @@ func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func()
 	s := &server{cfg: cfg, node: node, id: node.Info().ID, authority: authority, logRoots: logRoots}
 	mux := http.NewServeMux()
 	for path, handler := range map[string]http.HandlerFunc{
-		"":                                 s.info,
-		"/info":                            s.info,
-		"/apps":                            s.apps,
-		"/apps/{app}":                      withAppID(s.app),
-		"/apps/{app}/logs":                 withAppID(s.appLogs),
-		"/containers":                      s.containers,
-		"/containers/{container}":          withContainerID(s.container),
-		"/containers/{container}/logs":     withContainerID(s.listLogs),
-		"/containers/{container}/logs/{f}": withContainerID(s.sendLog),
-		"/containerlogs/{container}/{f}":   withContainerID(s.sendLog),
+		"":                                    s.info,
+		"/info":                               s.info,
+		"/apps":                               s.apps,
+		"/apps/{app}":                         withAppID(s.app),
+		"/apps/{app}/logs":                    withAppID(s.appLogs),
+		"/containers":                         s.containers,
+		"/containers/{container}":             withContainerID(s.container),
+		"/containers/{container}/logs":        withContainerID(s.listLogs),
+		"/containers/{container}/logs/{file}": withContainerID(s.sendLog),
+		"/containerlogs/{container}/{file}":   withContainerID(s.sendLog),
 	} {
 		mux.Handle("GET /ws/v1/node"+path, handler)
 		mux.Handle("GET /ws/v1/node"+path+"/{$}", handler)
+	}
+	for path, handler := range map[string]func(http.ResponseWriter, *http.Request, ids.Container){
+		"": s.logListPage, "/{$}": s.logListPage, "/{file}": s.logPage, "/{file}/{$}": s.logPage,
+	} {
+		mux.Handle("GET "+logsPath+"{container}/{user}"+path, withContainerID(handler))
 	}
 	return httpd.WithLogin(mux)
 }
