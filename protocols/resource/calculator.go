@@ -51,11 +51,12 @@ func (c Calculator) Compare(v, w, whole Vector) int {
 	if order := cmp.Compare(c.Share(v, whole), c.Share(w, whole)); order != 0 {
 		return order
 	}
-	a, b := c.sharesDescending(v, whole), c.sharesDescending(w, whole)
+	a, b := c.Shares(v, whole), c.Shares(w, whole)
 	return slices.Compare(a[:], b[:])
 }
 
-func (c Calculator) sharesDescending(v, whole Vector) (shares [MaxTypes]float64) {
+// Shares lists the fractions that v takes of the whole, largest first.
+func (c Calculator) Shares(v, whole Vector) (shares [MaxTypes]float64) {
 	for i := range c.Kinds() {
 		if whole[i] > 0 {
 			shares[i] = float64(v[i]) / float64(whole[i])

@@ -91,11 +91,9 @@ func (u *account) rerank() {
 
 // parkedRank follows the calculator, for which the other shares break a tie of the dominant one.
 func (u *account) parkedRank() rank {
-	p, position := u.share.partition, rank{load: float64(u.ratio) / max(u.weight, 1e-9)}
-	for i := range p.calc.Kinds() {
-		position.tie += int64(float64(fraction(u.used[i], p.total[i])) * (1 << 30))
-	}
-	return position
+	p := u.share.partition
+	shares := p.calc.Shares(u.used, p.total)
+	return rank{tier: int64(min(float64(u.ratio)/max(u.weight, 1e-9), resource.Vast)), load: shares[1], tie: int64(shares[2] * ratioUnit)}
 }
 
 func (u *account) park() {

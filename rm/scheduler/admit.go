@@ -27,6 +27,7 @@ type Submission struct {
 	ID          ids.App
 	User        User
 	Name, Queue string
+	Tags        []string
 	Priority    *int32        // nil for the queue's default
 	Lifetime    time.Duration // zero for the queue's default
 	// Recovered marks an application that was accepted before a restart. It

@@ -107,7 +107,7 @@ func (s *sim) auditWaiting(a *App) {
 	}
 	p, u := s.partition, a.claim.account
 	for r := range a.requests.all() {
-		room := p.total
+		room := p.largestAsk()
 		for share := u.share; share != nil; share = share.parent {
 			share.narrow(&room)
 		}

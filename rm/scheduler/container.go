@@ -188,6 +188,7 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) {
 	}
 	change := size.Minus(c.size)
 	c.resizeBy(&change, 1, 0)
+	c.App.claim.partition.eased = true
 	c.Node.gainedRoom()
 	c.App.rerank()
 }

@@ -72,7 +72,7 @@ func (s *Scheduler) step(now time.Time) bool {
 	case p.fresh.len > 0:
 		s.offer(p.fresh.front.item)
 	case p.worthSearching():
-		if r := p.root.firstRequest(&p.total); r != nil {
+		if r := p.root.firstRequest(new(p.largestAsk())); r != nil {
 			s.serve(now, r)
 		} else {
 			p.stirred = false
@@ -81,6 +81,18 @@ func (s *Scheduler) step(now time.Time) bool {
 		return false
 	}
 	return true
+}
+
+// largestAsk leaves out the custom resources that are used up. Reserving for
+// those would only close nodes that have memory and cores for others.
+func (p *partition) largestAsk() resource.Vector {
+	largest := p.total
+	for i := resource.VCores + 1; i < p.calc.Kinds(); i++ {
+		if p.root.used[i] >= p.total[i] {
+			largest[i] = 0
+		}
+	}
+	return largest
 }
 
 func (p *partition) worthSearching() bool { return p.stirred && p.root.ready() && p.all.anyOpen() }
