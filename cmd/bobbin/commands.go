@@ -7,6 +7,7 @@ func commands() []*cobra.Command {
 		newConfCommand(),
 		newResourceManagerCommand(),
 		newNodeManagerCommand(),
+		newDevCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),
 		newVersionCommand(),

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/dev"
 )
 
 // confDir returns the folder that --conf or the environment names, or "".
@@ -18,18 +19,18 @@ func confDir(cmd *cobra.Command) string {
 
 // clientConfig loads the configuration of a command that talks to a cluster.
 func clientConfig(cmd *cobra.Command) (*conf.Config, error) {
-	return conf.Load(cmd.Context(), confDir(cmd), conf.Client)
+	return conf.Load(cmd.Context(), cmp.Or(confDir(cmd), dev.RunningConfDir()), conf.Client)
 }
 
 func newConfCommand() *cobra.Command {
-	var file string
+	var file, daemon string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "conf [KEY]",
 		Short: "Print a setting and where it comes from, or all that the files set",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := inspectedConfig(cmd, file)
+			cfg, err := inspectedConfig(cmd, file, daemon)
 			if err != nil {
 				return err
 			}
@@ -44,15 +45,24 @@ func newConfCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read this one file, with no defaults")
+	cmd.Flags().StringVar(&daemon, "daemon", "", "read only what the resourcemanager or the nodemanager reads")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func inspectedConfig(cmd *cobra.Command, file string) (*conf.Config, error) {
+func inspectedConfig(cmd *cobra.Command, file, daemon string) (*conf.Config, error) {
 	if file != "" {
 		return conf.LoadFile(file)
 	}
-	return conf.Load(cmd.Context(), confDir(cmd), conf.Client|conf.ResourceManager|conf.NodeManager)
+	role, ok := map[string]conf.Role{
+		"":                conf.Client | conf.ResourceManager | conf.NodeManager,
+		"resourcemanager": conf.ResourceManager,
+		"nodemanager":     conf.NodeManager,
+	}[daemon]
+	if !ok {
+		return nil, exitError{2, fmt.Errorf("--daemon is resourcemanager or nodemanager, not %q", daemon)}
+	}
+	return conf.Load(cmd.Context(), cmp.Or(confDir(cmd), dev.RunningConfDir()), role)
 }
 
 func printSetting(w io.Writer, s conf.Setting, asJSON bool) error {
