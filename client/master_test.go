@@ -81,11 +81,19 @@ func (s *scheduler) allocate(ctx context.Context, req *pb.AllocateRequest) (*pb.
 	return resp, nil
 }
 
-// beat calls Allocate once, and checks what the ResourceManager heard.
-func (s *scheduler) beat(want string, replies ...any) (*pb.AllocateResponse, error) {
+// beat is try for a call that must succeed.
+func (s *scheduler) beat(want string, replies ...any) {
+	s.t.Helper()
+	if _, err := s.try(want, replies...); err != nil {
+		s.t.Error(err)
+	}
+}
+
+// try calls Allocate once, and checks what the ResourceManager heard.
+func (s *scheduler) try(want string, replies ...any) (*pb.AllocateResponse, error) {
 	s.t.Helper()
 	s.mu.Lock()
-	s.calls, s.replies = nil, append(replies, &pb.AllocateResponse{})
+	s.calls, s.replies = nil, slices.Concat(replies, []any{&pb.AllocateResponse{}})
 	s.mu.Unlock()
 	resp, err := s.master.Allocate(s.t.Context(), 0)
 	s.mu.Lock()
@@ -114,15 +122,13 @@ func TestMasterRestatesUnmetWishesAfterARestart(t *testing.T) {
 	s.beat("old #1 release:2 release:3", &pb.AllocateResponse{
 		CompletedContainerStatuses: []*pb.ContainerStatus{{ContainerId: attempt.Container(0, 2).Proto()}},
 	})
-	if _, err := s.beat("old #2; register; old #0 *=1 release:3 ban:bad", yarnerr.MasterNotRegistered.Errorf("who?")); err != nil {
-		t.Error(err)
-	}
+	s.beat("old #2; register; old #0 *=1 release:3 ban:bad", yarnerr.MasterNotRegistered.Errorf("who?"))
 }
 
 func TestMasterReleasesWhatItNoLongerWants(t *testing.T) {
 	s := newScheduler(t)
 	s.master.Ask(Ask{Count: 1})
-	if resp, err := s.beat("old #0 *=1", grants(2, 3)); err != nil || len(resp.AllocatedContainers) != 1 {
+	if resp, err := s.try("old #0 *=1", grants(2, 3)); err != nil || len(resp.AllocatedContainers) != 1 {
 		t.Errorf("got %v, %v; want one container", resp, err)
 	}
 	s.beat("old #1 release:3")
@@ -139,7 +145,7 @@ func TestMasterClearsPlacesThatAnAskLeaves(t *testing.T) {
 func TestMasterRepeatsAnUnansweredCallUnchanged(t *testing.T) {
 	s := newScheduler(t)
 	s.master.Ask(Ask{Count: 1})
-	if _, err := s.beat("old #0 *=1", yarnerr.Standby.Errorf("not now")); err == nil {
+	if _, err := s.try("old #0 *=1", yarnerr.Standby.Errorf("not now")); err == nil {
 		t.Error("the failure was not reported")
 	}
 	s.master.Blacklist("bad", true)
@@ -150,7 +156,7 @@ func TestMasterRepeatsAnUnansweredCallUnchanged(t *testing.T) {
 func TestMasterForgetsARefusedAsk(t *testing.T) {
 	s := newScheduler(t)
 	s.master.Ask(Ask{Count: 1})
-	if _, err := s.beat("old #0 *=1", yarnerr.InvalidResourceRequest.Errorf("too large")); !yarnerr.InvalidResourceRequest.Matches(err) {
+	if _, err := s.try("old #0 *=1", yarnerr.InvalidResourceRequest.Errorf("too large")); !yarnerr.InvalidResourceRequest.Matches(err) {
 		t.Errorf("got %v", err)
 	}
 	s.beat("old #0; register; old #0", yarnerr.MasterNotRegistered.Errorf("who?"))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/client/nodelogs"
@@ -48,7 +49,7 @@ func (r *logReader) print() error {
 }
 
 func (r *logReader) nothingFound() error {
-	if asked := append(r.args.values["log_files"], r.args.values["log_files_pattern"]...); len(asked) > 0 {
+	if asked := slices.Concat(r.args.values["log_files"], r.args.values["log_files_pattern"]); len(asked) > 0 {
 		r.warn("Can not find any log file matching the pattern: %s for the application: %s", bracketed(asked), r.app)
 	}
 	if r.ended() && !r.aggregates() {

@@ -47,7 +47,7 @@ func (g *growingLog) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start, n := Span(int64(len(g.data)), size)
 	fmt.Fprintf(w, "Container: c on n\nLogAggregationType: LOCAL\n===\nLogType:a\nLogLastModifiedTime:now\nLogLength:%d\nLogContents:\n", len(g.data))
 	if !g.still && g.random.IntN(4) == 0 {
-		w.Write(g.data[start : start+n/2])
+		fmt.Fprintf(w, "%s", g.data[start:start+n/2])
 		return
 	}
 	fmt.Fprintf(w, "%sEnd of LogType:a.\n***\n\n", g.data[start:start+n])

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Whole, as a size, asks for all of a file.
+// Whole is the size that asks for all of a file.
 const Whole = math.MaxInt64
 
 const maxHeaderLines = 16

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -61,7 +62,7 @@ func (s *stage) close(ctx context.Context) error {
 func (s *stage) resources(ctx context.Context, files, archives []string) ([]*pb.StringLocalResourceMap, error) {
 	var out []*pb.StringLocalResourceMap
 	taken := map[string]bool{}
-	for i, spec := range append(files[:len(files):len(files)], archives...) {
+	for i, spec := range slices.Concat(files, archives) {
 		source, name, _ := strings.Cut(spec, "#")
 		name = cmp.Or(name, path.Base(source))
 		if !filepath.IsLocal(name) || name == "." || taken[name] {
