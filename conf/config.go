@@ -56,6 +56,14 @@ type Setting struct {
 	err error // why Value is still Raw
 }
 
+// Err says why the setting's variables could not be resolved, or is nil.
+func (s Setting) Err() error {
+	if s.err == nil {
+		return nil
+	}
+	return s.Errorf("%w", s.err)
+}
+
 // Errorf describes what is wrong with the setting, naming its key and line.
 func (s Setting) Errorf(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
@@ -125,8 +133,8 @@ func (c *Config) Prefixed(prefix string) []Setting {
 func (c *Config) Values() (map[string]string, error) {
 	values := make(map[string]string, len(c.keys))
 	for _, s := range c.Prefixed("") {
-		if s.err != nil {
-			return nil, s.Errorf("%w", s.err)
+		if err := s.Err(); err != nil {
+			return nil, err
 		}
 		values[s.Key] = s.Value
 	}

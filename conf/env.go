@@ -69,6 +69,7 @@ func startProcess(ctx context.Context, dir string, role Role) (*process, error) 
 		}
 	}
 	if len(scripts) > 0 {
+		defaultHome(env)
 		var err error
 		if env, err = source(ctx, scripts, env); err != nil {
 			return nil, err
@@ -85,7 +86,8 @@ func exists(path string) bool {
 // sourceScript sources its arguments and prints the environment on descriptor
 // 3. Stock's scripts read the HADOOP_ and YARN_ variables, and export
 // JAVA_HOME, whether or not the operator exported them. A script saved with
-// CRLF would put a carriage return at the end of every value.
+// CRLF would put a carriage return at the end of every value. A yarn-env.sh
+// builds its log folder on HADOOP_YARN_HOME, which stock has set by then.
 const sourceScript = `exec 3>&1 1>&2
 for bobbin_script; do
   bash -n <(tr -d '\r' <"$bobbin_script") || exit
@@ -94,6 +96,7 @@ for bobbin_script; do
   else
     . "$bobbin_script" 3>&-
   fi
+  [ -z "${HADOOP_HOME-}" ] || : "${HADOOP_YARN_HOME:=$HADOOP_HOME}"
 done
 set +eu
 export JAVA_HOME ${!HADOOP_@} ${!YARN_@}
@@ -145,21 +148,26 @@ func newProcess(env map[string]string, role Role) *process {
 // defaultEnv fills in what stock's scripts would. Containers' default class
 // paths are built on these.
 func defaultEnv(env map[string]string) {
-	fill := func(name string, values ...string) {
-		if value := cmp.Or(env[name], cmp.Or(values...)); value != "" {
-			env[name] = value
-		}
-	}
-	fill("HADOOP_HOME", env["HADOOP_PREFIX"], env["HADOOP_COMMON_HOME"], homeAbove(env["HADOOP_CONF_DIR"]))
+	defaultHome(env)
 	for _, part := range []string{"COMMON", "HDFS", "YARN", "MAPRED"} {
-		fill("HADOOP_"+part+"_HOME", env["HADOOP_HOME"])
+		fill(env, "HADOOP_"+part+"_HOME", env["HADOOP_HOME"])
 	}
-	fill("MALLOC_ARENA_MAX", "4")
+	fill(env, "MALLOC_ARENA_MAX", "4")
 	if dir := env["YARN_LOG_DIR"]; dir != "" {
 		env["HADOOP_LOG_DIR"] = dir
 	}
 	if home := env["HADOOP_HOME"]; home != "" {
-		fill("HADOOP_LOG_DIR", filepath.Join(home, "logs"))
+		fill(env, "HADOOP_LOG_DIR", filepath.Join(home, "logs"))
+	}
+}
+
+func defaultHome(env map[string]string) {
+	fill(env, "HADOOP_HOME", cmp.Or(env["HADOOP_PREFIX"], env["HADOOP_COMMON_HOME"], homeAbove(env["HADOOP_CONF_DIR"])))
+}
+
+func fill(env map[string]string, name, value string) {
+	if env[name] == "" && value != "" {
+		env[name] = value
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func clearHadoopEnv(t *testing.T) {
-	for _, name := range []string{"HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME", "HADOOP_MAPRED_HOME", "HADOOP_LOG_DIR", "YARN_LOG_DIR", "YARN_OPTS", "MALLOC_ARENA_MAX"} {
+	for _, name := range []string{"HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME", "HADOOP_YARN_HOME", "HADOOP_MAPRED_HOME", "HADOOP_LOG_DIR", "YARN_LOG_DIR", "YARN_OPTS", "MALLOC_ARENA_MAX"} {
 		t.Setenv(name, "")
 	}
 }
@@ -16,7 +16,7 @@ func TestDaemonsRunTheEnvironmentScripts(t *testing.T) {
 	clearHadoopEnv(t)
 	files := map[string]string{
 		"hadoop-env.sh": "echo chatter\r\nexport HADOOP_HOME=/opt/hadoop\r\nJAVA_HOME=/opt/jdk\r\nHADOOP_OPTS='-Dsite=all -Dzone=z -Xmx1g'\r\nfalse\r\n",
-		"yarn-env.sh":   "export HADOOP_MAPRED_HOME=$HADOOP_HOME/mr LINES2=$'a\\nb'\nYARN_NODEMANAGER_OPTS=-Dsite=nm\nYARN_RESOURCEMANAGER_OPTS=-Dsite=rm\n",
+		"yarn-env.sh":   "export HADOOP_MAPRED_HOME=$HADOOP_YARN_HOME/mr LINES2=$'a\\nb'\nYARN_NODEMANAGER_OPTS=-Dsite=nm\nYARN_RESOURCEMANAGER_OPTS=-Dsite=rm\n",
 		"yarn-site.xml": site("k", "${site} ${zone} ${env.JAVA_HOME}", "zone", "from the file"),
 	}
 	cfg := load(t, conf.NodeManager, files)

@@ -5,6 +5,7 @@ import (
 	goparser "go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -78,6 +79,18 @@ func TestEveryKeyOfYARNHasAVerdict(t *testing.T) {
 		}
 		if !covered {
 			t.Errorf("no rule says what becomes of %s", key)
+		}
+	}
+}
+
+func TestOurOwnKeysAreDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, d := range Declared() {
+		if strings.HasPrefix(d.Name, "bobbin.") && !strings.Contains(string(manual), "| `"+d.Name+"` |") {
+			t.Errorf("docs/configuration.md does not list %s", d.Name)
 		}
 	}
 }

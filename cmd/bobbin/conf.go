@@ -66,6 +66,9 @@ func inspectedConfig(cmd *cobra.Command, file, daemon string) (*conf.Config, err
 }
 
 func printSetting(w io.Writer, s conf.Setting, asJSON bool) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
 	source := s.Source.String()
 	if s.Default {
 		source = "default"

@@ -8,14 +8,26 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(report(newRootCommand().ExecuteContext(ctx)))
+	os.Exit(report(newRootCommand().ExecuteContext(untilSignalled())))
+}
+
+// untilSignalled returns a context that the first request to stop ends. A later
+// one ends the process, but not one that comes straight after: timeout(1)
+// signals both the process and its group.
+func untilSignalled() context.Context {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, restore := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, restore) })
+	return ctx
 }
 
 func newRootCommand() *cobra.Command {
