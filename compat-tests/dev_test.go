@@ -66,6 +66,9 @@ func TestDevServesItsOwnUserAlone(t *testing.T) {
 }
 
 func TestDevRunsStockWordcountWithoutHDFS(t *testing.T) {
+	if harness.Current() != harness.AllBobbin {
+		t.Skip("it is the same in every pairing")
+	}
 	t.Parallel()
 	dir := harness.TempDir(t, "dev")
 	_, confDir, _ := devStart(t, dir)

@@ -43,8 +43,8 @@ func startupListeners(t *testing.T, pid int) []net.IP {
 	harness.Check(t, err)
 	open, err := proc.FileDescriptorTargets()
 	harness.Check(t, err)
-	v4, _ := fs.NetTCP()
-	v6, _ := fs.NetTCP6()
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // deprecated as slow, which a test can afford
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // likewise
 	var addresses []net.IP
 	for _, socket := range slices.Concat(v4, v6) {
 		const listening = 10
