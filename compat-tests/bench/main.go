@@ -23,7 +23,7 @@ type row struct {
 	measure           func(harness.T, *harness.Cluster) float64
 }
 
-// Memory comes first, while the daemons have done nothing.
+// Memory comes first, while the daemons have done nothing. Shuffle has enough samples for the JVM to warm up.
 var rows = []row{
 	{name: "memory", title: "Idle RM, resident", unit: "MiB", samples: 1, measure: rmMemory},
 	{name: "memory", title: "Idle NM, resident", unit: "MiB", samples: 1, measure: nmMemory},
@@ -33,7 +33,7 @@ var rows = []row{
 	{name: "shell", title: "DistributedShell, 4 containers", unit: "s", measure: shellTime},
 	{name: "wordcount", title: "MapReduce wordcount, 3 maps and 2 reducers", unit: "s", measure: wordCountTime},
 	{name: "spark", title: "PySpark word count, 2 executors", unit: "s", measure: sparkTime},
-	{name: "shuffle", title: "Shuffle fetches of 64 KiB per NM CPU-second", unit: "", samples: 3, moreIsBetter: true, measure: shuffleRate},
+	{name: "shuffle", title: "Shuffle fetches of 64 KiB per NM CPU-second", unit: "", samples: 9, moreIsBetter: true, measure: shuffleRate},
 }
 
 func main() { harness.Command(bench) }
