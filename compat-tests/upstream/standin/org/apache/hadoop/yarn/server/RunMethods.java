@@ -1,5 +1,6 @@
 package org.apache.hadoop.yarn.server;
 
+import java.io.PrintStream;
 import java.util.List;
 import org.junit.runner.Description;
 import org.junit.runner.JUnitCore;
@@ -41,6 +42,7 @@ public final class RunMethods {
 
   /** A test whose assumption fails has shown nothing, so it counts as failed. */
   private static final class Reporter extends RunListener {
+    private final PrintStream out = System.out; // Some tests redirect it.
     private boolean good;
 
     @Override
@@ -57,7 +59,7 @@ public final class RunMethods {
           .limit(12)
           .forEach(
               line ->
-                  System.out.println(
+                  out.println(
                       "\nFAILED " + failure.getDescription().getMethodName() + ": " + line));
     }
 
@@ -69,7 +71,7 @@ public final class RunMethods {
     @Override
     public void testFinished(Description test) {
       if (good) {
-        System.out.println("\nPASSED " + test.getMethodName());
+        out.println("\nPASSED " + test.getMethodName());
       }
     }
   }
