@@ -33,10 +33,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
-// hadoopVersion is the release whose NodeManager we stand in for. A
-// ResourceManager may compare it with a configured minimum.
-const hadoopVersion = "3.4.2"
-
 // A Daemon is a running NodeManager.
 type Daemon struct {
 	node       *node

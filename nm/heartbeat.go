@@ -3,6 +3,7 @@ package nm
 import (
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -11,7 +12,7 @@ import (
 // included: a restarted ResourceManager has not told their masters yet.
 func (n *node) registration() *pb.RegisterNodeManagerRequest {
 	req := &pb.RegisterNodeManagerRequest{
-		NodeId: n.id.Proto(), HttpPort: new(int32(n.httpPort)), NmVersion: new(hadoopVersion),
+		NodeId: n.id.Proto(), HttpPort: new(int32(n.httpPort)), NmVersion: new(protocols.HadoopVersion),
 		PhysicalResource: n.settings.physical, NodeStatus: n.status(0),
 	}
 	n.mu.Lock()

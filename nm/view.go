@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/nm/web"
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
@@ -25,7 +26,7 @@ func (v view) Info() web.Info {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return web.Info{
-		ID: n.id, Version: hadoopVersion, Started: n.started, Health: health,
+		ID: n.id, Version: protocols.HadoopVersion, Started: n.started, Health: health,
 		Types: n.settings.types, Capacity: n.settings.types.FromProto(n.capacity),
 	}
 }
