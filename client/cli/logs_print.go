@@ -64,15 +64,8 @@ func (r *logReader) printFramed(w io.Writer, f logFile) error {
 	if f.onNode != nil {
 		return r.printFromNode(w, f)
 	}
-	title, end := f.title(), "End of LogType:"+f.Name
-	fmt.Fprintf(w, "%s\nLogAggregationType: AGGREGATED\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-		title, strings.Repeat("=", len(title)), f.Name, f.Modified, f.Size)
-	start, n := nodelogs.Span(f.Size, r.size)
-	if err := f.copyStored(w, start, n); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(w, "\n%s\n%s\n\n", end, strings.Repeat("*", len(end)+50))
-	return err
+	file := nodelogs.File{Name: f.Name, Size: f.Size, Modified: f.Modified, Aggregated: true}
+	return nodelogs.Frame{Container: f.Container, Node: f.Node, File: file}.Write(w, f.stored, r.size)
 }
 
 func (f logFile) copyStored(w io.Writer, start, n int64) error {
