@@ -94,6 +94,13 @@ func link(a *app, n *node, ran bool) {
 	}
 }
 
+func (n *node) unlinkApps() {
+	for a := range n.apps {
+		delete(a.nodes, n)
+	}
+	clear(n.apps)
+}
+
 // setState moves a node into or out of the scheduler as its new state requires.
 func (c *Cluster) setState(n *node, state pb.NodeState) {
 	c.nodeStats.States[n.state]--
@@ -151,10 +158,7 @@ func (c *Cluster) depart(n *node, state pb.NodeState) {
 	c.note("node left", "node", n.address.ID, "state", state, "containers", len(n.containers))
 	c.setState(n, state)
 	c.setUse(n, nil, nil)
-	for a := range n.apps {
-		delete(a.nodes, n)
-	}
-	clear(n.apps)
+	n.unlinkApps()
 	n.orders, n.lastOrders = Orders{}, Orders{}
 	c.timers.stop(&n.watch)
 	c.watchUntracked(n)

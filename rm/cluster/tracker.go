@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -60,8 +61,9 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 	if stand := c.nodes[ids.Node{Host: id.Host, Port: unknownPort}]; stand != nil && stand != n {
 		c.forgetNode(stand)
 	}
-	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 {
-		c.withdraw(n) // it has started afresh, and knows of no launch
+	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 { // it has started afresh
+		c.withdraw(n)
+		n.unlinkApps()
 	}
 	n.address, n.capacity = address, capacity.Max(resource.Vector{})
 	n.silent, n.responseID, n.lastOrders = true, 0, Orders{}
@@ -130,11 +132,18 @@ func (c *Cluster) Heartbeat(req *pb.NodeHeartbeatRequest) Orders {
 
 	n.responseID = nextResponseID(n.responseID)
 	orders := n.orders
+	orders.Kill, orders.EndApps = distinct(orders.Kill, ids.Container.Compare), distinct(orders.EndApps, ids.App.Compare)
 	orders.Action, orders.ResponseID, orders.Interval = pb.NodeAction_NORMAL, n.responseID, c.cfg.HeartbeatInterval
 	orders.ContainerKey = c.containerKeys.news(req.GetLastKnownContainerTokenMasterKey())
 	orders.NodeKey = c.nodeKeys.news(req.GetLastKnownNmTokenMasterKey())
 	n.orders, n.lastOrders = Orders{}, orders
 	return orders
+}
+
+// distinct drops the repeats that come of a node reporting what it is about to be told to end.
+func distinct[T comparable](list []T, compare func(a, b T) int) []T {
+	slices.SortFunc(list, compare)
+	return slices.Compact(list)
 }
 
 // turnAway answers the heartbeat of a node that isn't registered. One that we
