@@ -37,8 +37,9 @@ type launcher struct {
 	maxWait time.Duration // for a node that sends heartbeats but can't be reached; negative for no limit
 	log     *slog.Logger
 
-	mu    sync.Mutex // orders the start of a call against wait
-	calls sync.WaitGroup
+	mu     sync.Mutex
+	closed bool
+	calls  sync.WaitGroup
 }
 
 func newLauncher(ctx context.Context, cfg *conf.Config, types *resource.Types, log *slog.Logger) *launcher {
@@ -50,17 +51,18 @@ func newLauncher(ctx context.Context, cfg *conf.Config, types *resource.Types, l
 // wait returns when the calls are over. The launcher's context must have ended.
 func (l *launcher) wait() {
 	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.closed = true
+	l.mu.Unlock()
 	l.calls.Wait()
 }
 
 // call runs fn in the background with a client for the master's node.
 func (l *launcher) call(master cluster.Grant, fn func(*hadooprpc.Client)) {
-	if l.ctx.Err() != nil {
-		return
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.closed {
+		return
+	}
 	l.calls.Go(func() {
 		token, options := nodeToken(master).GetToken(), l.options
 		options.User = master.ID.Attempt.String()

@@ -46,6 +46,7 @@ func TestALostNode(t *testing.T) {
 
 	want(t, "action", n1.beat().Action, pb.NodeAction_RESYNC)
 	want(t, "killed on its return", n1.beat().Kill[0], task.ID)
+	s.pass(time.Second)
 	want(t, "grants for the ask that was put back", len(j.poll().Granted), 1)
 }
 
@@ -90,9 +91,9 @@ func TestAnUnhealthyNode(t *testing.T) {
 	want(t, "as the master hears", j.call(asking(1, gib(1))).Nodes[0].State, nodeUnhealthy)
 	n.sick = false
 	n.beat()
+	s.pass(time.Second)
 	reply := j.poll()
 	want(t, "as the master hears", reply.Nodes[0].State, nodeRunning)
-	t.Log(s.sched.Why(s.clock, s.apps[j.id].slot), s.Metrics())
 	want(t, "grants", len(reply.Granted), 1)
 }
 

@@ -31,7 +31,9 @@ func (c *Cluster) Submit(by Caller, context *pb.ApplicationSubmissionContext) (*
 	if a := c.apps[id]; a != nil {
 		return a.accepted, nil
 	}
-	sub := scheduler.Submission{ID: id, User: by.User, Name: context.GetApplicationName(), Queue: context.GetQueue()}
+	sub := scheduler.Submission{
+		ID: id, User: by.User, Name: context.GetApplicationName(), Queue: context.GetQueue(), Tags: context.GetApplicationTags(),
+	}
 	if context.Priority != nil {
 		sub.Priority = new(context.GetPriority().GetPriority())
 	}
