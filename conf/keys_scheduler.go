@@ -1,6 +1,9 @@
 package conf
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // What every scheduler reads.
 var (
@@ -61,4 +64,48 @@ var (
 	QueueSubmitACL           = Verbatim(CapacityPrefix+"*.acl_submit_applications", " ")
 	QueueAdminACL            = Verbatim(CapacityPrefix+"*.acl_administer_queue", " ")
 	QueuePriorityACL         = String(CapacityPrefix+"*.acl_application_max_priority", "*")
+)
+
+// How the Capacity scheduler chooses an application's queue and priority.
+var (
+	CapacityMappings         = List(CapacityPrefix+"queue-mappings", "")
+	CapacityNameMappings     = List("yarn.scheduler.queue-placement-rules.app-name", "")
+	CapacityMappingsOverride = Bool(CapacityPrefix+"queue-mappings-override.enable", false)
+	CapacityRuleFormat       = Enum(CapacityPrefix+"mapping-rule-format", "legacy", "json")
+	CapacityRulesJSON        = String(CapacityPrefix+"mapping-rule-json", "")
+	CapacityRulesFile        = String(CapacityPrefix+"mapping-rule-json-file", "")
+	CapacityWorkflows        = List(CapacityPrefix+"workflow-priority-mappings", "")
+	CapacityWorkflowsOn      = Bool(CapacityPrefix+"workflow-priority-mappings-override.enable", false)
+	WorkflowTagPrefix        = String("yarn.workflow-id.tag-prefix", "workflowid:")
+)
+
+// Queues that the Capacity scheduler creates on demand, in the older way and the flexible one.
+var (
+	QueueManagesChildren    = Bool(CapacityPrefix+"*.auto-create-child-queue.enabled", false)
+	QueueMaxManaged         = Int(CapacityPrefix+"*.auto-create-child-queue.max-queues", 1000, AtLeast(0))
+	QueueRefusesUnfunded    = Bool(CapacityPrefix+"*.auto-create-child-queue.fail-on-exceeding-parent-capacity", false)
+	QueueCreatesChildren    = Bool(CapacityPrefix+"*.auto-queue-creation-v2.enabled", false)
+	QueueMaxCreated         = Int(CapacityPrefix+"*.auto-queue-creation-v2.max-queues", 1000, AtLeast(0))
+	QueueCreationDepth      = Int(CapacityPrefix+"*.auto-queue-creation-v2.maximum-queue-depth", 2, Between(0, 32))
+	QueueExpires            = Bool(CapacityPrefix+"*.auto-queue-creation-v2.queue-auto-removal.enable", true)
+	CapacityCreationDepth   = Int(CapacityPrefix+"auto-queue-creation-v2.maximum-queue-depth", 2, Between(0, 32))
+	CapacityQueueExpiration = Duration(CapacityPrefix+"auto-queue-creation-v2.queue-expiration-time", 5*time.Minute, time.Second)
+)
+
+const fairPrefix = "yarn.scheduler.fair."
+
+// The Fair scheduler. Its queues are in the allocation file.
+var (
+	FairAllocationFile    = String(fairPrefix+"allocation.file", "fair-scheduler.xml")
+	FairAllowsUndeclared  = Bool(fairPrefix+"allow-undeclared-pools", true)
+	FairUserQueues        = Bool(fairPrefix+"user-as-default-queue", true)
+	FairFavoursLargeApps  = Bool(fairPrefix+"sizebasedweight", false)
+	FairNodeThreshold     = Float(fairPrefix+"locality.threshold.node", -1)
+	FairRackThreshold     = Float(fairPrefix+"locality.threshold.rack", -1)
+	FairDelaysByTime      = Bool(fairPrefix+"continuous-scheduling-enabled", false)
+	FairNodeDelay         = Duration(fairPrefix+"locality-delay-node-ms", -time.Millisecond, time.Millisecond)
+	FairRackDelay         = Duration(fairPrefix+"locality-delay-rack-ms", -time.Millisecond, time.Millisecond)
+	FairIncrementMB       = Int("yarn.scheduler.increment-allocation-mb", 1024, AtLeast(1))
+	FairIncrementVCores   = Int("yarn.scheduler.increment-allocation-vcores", 1, AtLeast(1))
+	ResourceTypeIncrement = String("yarn.resource-types.*.increment-allocation", "")
 )

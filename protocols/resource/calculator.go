@@ -43,6 +43,17 @@ func (c Calculator) Share(v, whole Vector) float64 {
 	return share
 }
 
+// DominantKind is the place of the kind of which v takes the largest fraction.
+func (c Calculator) DominantKind(v, whole Vector) int {
+	dominant := Memory
+	for i := range c.Kinds() {
+		if whole[i] > 0 && float64(v[i])*float64(whole[dominant]) > float64(v[dominant])*float64(whole[i]) {
+			dominant = i
+		}
+	}
+	return dominant
+}
+
 // Compare orders two amounts by their largest share of the whole, then by the next largest.
 func (c Calculator) Compare(v, w, whole Vector) int {
 	if c.MemoryOnly() || whole[Memory] == 0 {

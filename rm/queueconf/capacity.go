@@ -1,7 +1,9 @@
 package queueconf
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,8 +16,16 @@ const maxDepth = 64
 
 // capacityFile reads the Capacity scheduler's keys.
 type capacityFile struct {
-	cfg  *conf.Config
-	tree *Tree
+	cfg    *conf.Config
+	tree   *Tree
+	byName map[string][]*Queue // and by path
+}
+
+func (f *capacityFile) find(name string) *Queue {
+	if found := f.byName[name]; len(found) == 1 || name == Root {
+		return found[0]
+	}
+	return nil
 }
 
 func (t *Tree) loadCapacity(cfg *conf.Config) error {
@@ -43,23 +53,52 @@ func (t *Tree) loadCapacity(cfg *conf.Config) error {
 	}
 	t.stops = func(path string) bool { return conf.QueueState.For(path).Get(cfg) == stopped }
 
-	f := &capacityFile{cfg, t}
-	var err error
-	t.Root, err = f.readSubtree(nil, Root)
-	return err
+	t.File = "capacity-scheduler.xml"
+	return (&capacityFile{cfg, t, map[string][]*Queue{}}).read()
+}
+
+func (f *capacityFile) read() (err error) {
+	if f.tree.Root, err = f.readSubtree(nil, Root); err != nil {
+		return err
+	}
+	for q := range f.tree.Root.All() {
+		f.byName[q.Path] = append(f.byName[q.Path], q)
+		if q.Parent != nil {
+			f.byName[q.Name] = append(f.byName[q.Name], q)
+		}
+	}
+	f.noticeStrays()
+	return errors.Join(f.readMappings(), f.readWorkflows())
+}
+
+// noticeStrays points out capacities of queues that no parent lists, which is most often a slip.
+func (f *capacityFile) noticeStrays() {
+	for _, path := range slices.Sorted(maps.Keys(conf.QueueCapacity.All(f.cfg))) {
+		above := path
+		for f.byName[above] == nil && strings.Contains(above, ".") {
+			above = above[:strings.LastIndexByte(above, '.')]
+		}
+		q := f.find(above)
+		if q != nil && above != path && q.Creation == nil && !strings.Contains(path, ".accessible-node-labels.") && !strings.Contains(path, "*") {
+			f.tree.noticef("the settings of %s are ignored: %s does not list it", path, conf.QueueChildren.For(above).Name())
+		}
+	}
 }
 
 func (f *capacityFile) readSubtree(parent *Queue, name string) (*Queue, error) {
 	q := newQueue(parent, name)
 	key := conf.QueueChildren.For(q.Path)
 	names := key.Get(f.cfg)
-	if parent == nil && len(names) == 0 {
+	if err := f.readCreation(q); err != nil {
+		return nil, err
+	}
+	q.Leaf = len(names) == 0 && q.Creation == nil
+	if parent == nil && q.Leaf {
 		return f.readDefaultTree()
 	}
 	if strings.Count(q.Path, ".") > maxDepth {
 		return nil, fmt.Errorf("queue %s is more than %d levels deep", q.Path, maxDepth)
 	}
-	q.Leaf = len(names) == 0
 	if err := f.readSettings(q, []string{q.Path}); err != nil {
 		return nil, err
 	}
@@ -73,7 +112,7 @@ func (f *capacityFile) readSubtree(parent *Queue, name string) (*Queue, error) {
 		}
 		q.Children = append(q.Children, child)
 	}
-	return q, f.checkChildren(q)
+	return q, errors.Join(f.checkChildren(q), f.checkTemplate(q))
 }
 
 // readDefaultTree stands in for the queue file that Hadoop ships.

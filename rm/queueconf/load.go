@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -27,14 +28,19 @@ func Load(cfg *conf.Config, types resource.Types) (*Tree, error) {
 	switch t.Scheduler = className(class); t.Scheduler {
 	case Capacity:
 		err = t.loadCapacity(cfg)
+	case Fair:
+		err = t.loadFair(cfg)
+	case FIFO:
+		t.loadFIFO()
 	default:
-		err = conf.SchedulerClass.Errorf(cfg, "%s is not supported; use %s", class, Capacity)
+		err = conf.SchedulerClass.Errorf(cfg, "%s is not %s, %s or %s", class, Capacity, Fair, FIFO)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for q := range t.Root.All() {
-		t.NeedsGroups = t.NeedsGroups || q.namesGroups()
+		inTemplate := t.EnforceACLs && q.Creation != nil
+		t.NeedsGroups = t.NeedsGroups || q.namesGroups() || inTemplate
 	}
 	return t, nil
 }
@@ -46,7 +52,9 @@ func (q *Queue) namesGroups() bool {
 }
 
 func (t *Tree) noticef(format string, args ...any) {
-	t.Notices = append(t.Notices, fmt.Sprintf(format, args...))
+	if notice := fmt.Sprintf(format, args...); !slices.Contains(t.Notices, notice) {
+		t.Notices = append(t.Notices, notice)
+	}
 }
 
 // readAllocations reads the smallest and largest container.

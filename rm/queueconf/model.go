@@ -6,6 +6,7 @@ package queueconf
 
 import (
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -15,6 +16,8 @@ import (
 // The schedulers, as queue reports name them.
 const (
 	Capacity = "CapacityScheduler"
+	Fair     = "FairScheduler"
+	FIFO     = "FifoScheduler"
 )
 
 // Root is the name and path of the top queue.
@@ -23,6 +26,7 @@ const Root = "root"
 // Tree is a whole queue configuration. It does not change once loaded.
 type Tree struct {
 	Scheduler  string
+	File       string // where an operator changes the queues
 	Root       *Queue
 	Types      resource.Types
 	Calculator resource.Calculator
@@ -46,6 +50,19 @@ type Tree struct {
 	userMaxRunning    map[string]int
 	defaultMaxRunning int
 	stops             func(path string) bool
+	route             func(Directory, Applicant) (*Queue, error)
+	workflows         map[workflow]int32
+}
+
+// Canonical completes a queue's name as the scheduler does.
+func (t *Tree) Canonical(name string) string {
+	switch {
+	case t.Scheduler == Capacity || name == Root:
+		return name
+	case t.Scheduler == FIFO:
+		return Root + "." + DefaultQueue
+	}
+	return Root + "." + strings.TrimPrefix(name, Root+".")
 }
 
 // UserMaxRunning is how many applications of the user may run at once, over all queues.
@@ -67,10 +84,17 @@ type Queue struct {
 	Leaf       bool
 	Stopped    bool
 
-	// Guarantee is a part of the parent's guarantee, and Maximum of the parent's maximum.
+	// Dynamic marks a queue created on demand. It goes once it has been empty for Expiry, unless that is zero.
+	Dynamic  bool
+	Expiry   time.Duration
+	Creation *Creation // nil unless it creates children on demand
+
+	// Guarantee is a part of the parent's guarantee, and Maximum of the parent's
+	// maximum. Under the Fair scheduler both are parts of the cluster.
 	Guarantee, Maximum Quota
-	Priority           int32 // among its siblings
-	Order              Order // of its children or applications
+	Weight             float64 // under the Fair scheduler
+	Priority           int32   // among its siblings
+	Order              Order   // of its children or applications
 	FavourLargeApps    bool
 	Users              UserLimit
 	// MasterShare is the fraction that masters may take; negative for no limit.
@@ -90,6 +114,7 @@ type Queue struct {
 	SubmitACL, AdminACL auth.ACL
 	PriorityACLs        []PriorityACL
 
+	childMaximum       *Quota
 	defaultLifetimeSet bool // here or above, as opposed to following the maximum
 }
 
@@ -108,6 +133,14 @@ func (q *Queue) walk(yield func(*Queue) bool) bool {
 		}
 	}
 	return true
+}
+
+// SettingsPath is the path under which the Capacity scheduler's file can set the queue's keys.
+func (q *Queue) SettingsPath() string {
+	if q.Dynamic && q.Parent.Creation.Managed {
+		return q.Parent.Path + ".leaf-queue-template"
+	}
+	return q.Path
 }
 
 // Lifetime is what an application gets that asks for the given one; zero for no limit.
@@ -159,17 +192,23 @@ type Locality struct {
 	RackDelay int
 	// RackResetsDelay makes an ask hold out again after settling for a rack once.
 	RackResetsDelay bool
+
+	// The Fair scheduler has one wait for the host and a further one for the
+	// rack, either in heartbeats or in time.
+	nodeRounds, rackRounds float64
+	nodeWait, rackWait     time.Duration
 }
 
 // BeforeRack is the wait before another host of the rack will do.
 func (l *Locality) BeforeRack(nodes int, heartbeat time.Duration) time.Duration {
-	return offers(float64(l.NodeDelay), nodes, heartbeat)
+	return offers(float64(l.NodeDelay), nodes, heartbeat) + time.Duration(l.nodeRounds*float64(heartbeat)) + l.nodeWait
 }
 
 // BeforeAnywhere is the wait before any node will do, for an ask of so many containers and places.
 func (l *Locality) BeforeAnywhere(nodes int, heartbeat time.Duration, containers, places int) time.Duration {
 	if l.RackDelay >= 0 {
-		return offers(float64(l.NodeDelay+l.RackDelay), nodes, heartbeat)
+		return offers(float64(l.NodeDelay+l.RackDelay), nodes, heartbeat) +
+			time.Duration((l.nodeRounds+l.rackRounds)*float64(heartbeat)) + l.nodeWait + l.rackWait
 	}
 	return offers(float64(containers)*min(float64(places)/float64(nodes), 1), nodes, heartbeat)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -19,8 +20,6 @@ type User = auth.User
 // ErrDenied is in the errors by which an ACL refuses. Stock's messages carry
 // the class name, and clients look for it.
 var ErrDenied = errors.New(string(yarnerr.AccessControl))
-
-const defaultQueue = "default"
 
 // Submission is what the scheduler needs to know of a new application.
 type Submission struct {
@@ -40,38 +39,57 @@ type Placement struct {
 	Queue    string // a leaf's path, or the name as submitted if there is no such leaf
 	Priority int32
 	Lifetime time.Duration // zero for no limit
+
+	mapped bool // by a rule
 }
 
 // Place applies the queues' rules, defaults and ACLs. It changes nothing. An
 // error fails the submitting call, whereas an unknown queue is for Admit to reject.
 func (s *Scheduler) Place(sub Submission) (Placement, error) {
-	name, leaf := cmp.Or(sub.Queue, defaultQueue), (*queueconf.Queue)(nil)
-	if q := s.queues.find(name); q != nil && q.conf.Leaf {
-		leaf = q.conf
-	}
-	p := Placement{Queue: name, Lifetime: max(sub.Lifetime, 0)}
+	p := Placement{Queue: cmp.Or(sub.Queue, queueconf.DefaultQueue), Lifetime: max(sub.Lifetime, 0)}
 	if sub.Priority != nil {
 		p.Priority = *sub.Priority
 	}
+	leaf, err := s.route(sub, &p)
 	if leaf == nil {
-		return p, nil
+		return p, err
 	}
 	p.Queue, p.Lifetime = leaf.Path, leaf.Lifetime(sub.Lifetime)
 	if sub.Recovered {
 		return p, nil
 	}
 	if s.tree.EnforceACLs && !leaf.MaySubmit(sub.User) && !leaf.MayAdminister(sub.User) {
-		return p, fmt.Errorf("%w: User %s does not have permission to submit %s to queue %s", ErrDenied, sub.User.Name, sub.ID, name)
+		return p, fmt.Errorf("%w: User %s does not have permission to submit %s to queue %s", ErrDenied, sub.User.Name, sub.ID, leaf.Path)
 	}
-	if sub.Priority == nil {
+	if imposed, ok := s.tree.WorkflowPriority(leaf, sub.Tags); ok {
+		p.Priority = imposed
+	} else if sub.Priority == nil {
 		p.Priority = leaf.DefaultPriorityOf(sub.User)
 	}
-	var err error
 	p.Priority, err = s.checkPriority(sub.ID, leaf, sub.User, p.Priority)
 	return p, err
 }
 
+// route returns the leaf that a rule chooses, or else the one asked for, or nil.
+func (s *Scheduler) route(sub Submission, p *Placement) (*queueconf.Queue, error) {
+	if !sub.Recovered {
+		leaf, err := s.tree.Route(s.queues.settings, queueconf.Applicant{User: sub.User, Name: sub.Name, Queue: p.Queue})
+		if err != nil {
+			return nil, fmt.Errorf("%s of user %s cannot be placed: %w", sub.ID, sub.User.Name, err)
+		}
+		if leaf != nil {
+			p.mapped = true
+			return leaf, nil
+		}
+	}
+	leaf, _ := s.tree.Resolve(s.queues.settings, p.Queue) // Admit has the words for a failure
+	return leaf, nil
+}
+
 func (s *Scheduler) checkPriority(app ids.App, leaf *queueconf.Queue, by User, priority int32) (int32, error) {
+	if s.tree.Scheduler != queueconf.Capacity {
+		return 0, nil // the others have no priorities
+	}
 	priority = min(priority, s.maxPriority)
 	if !leaf.MayPrioritize(by, priority) {
 		return 0, fmt.Errorf("%w: User %s does not have permission to submit/update %s for {Priority: %d}", ErrDenied, by.Name, app, priority)
@@ -88,7 +106,7 @@ func rejectf(format string, args ...any) error { return rejection(fmt.Sprintf(fo
 
 // Admit puts the application in its queue. An error is the reason for which it fails.
 func (s *Scheduler) Admit(sub Submission, p Placement) (*App, error) {
-	leaf, err := s.findLeaf(sub, p.Queue)
+	leaf, err := s.findLeaf(sub, p)
 	if err != nil {
 		return nil, err
 	}
@@ -103,18 +121,30 @@ func (s *Scheduler) Admit(sub Submission, p Placement) (*App, error) {
 	return s.newApp(sub, p.Priority, leaf), nil
 }
 
-func (s *Scheduler) findLeaf(sub Submission, name string) (*queue, error) {
-	switch q := s.queues.find(name); {
-	case q != nil && q.conf.Leaf:
-		return q, nil
+// findLeaf creates the leaf if need be.
+func (s *Scheduler) findLeaf(sub Submission, p Placement) (*queue, error) {
+	name, user := p.Queue, sub.User.Name
+	leaf, err := s.tree.Resolve(s.queues.settings, name)
+	switch {
+	case err == nil && sub.Recovered:
+		return s.queues.ensure(leaf), nil
+	case err == nil && leaf.Dynamic && leaf.Parent.Creation.Managed && !p.mapped:
+		return nil, rejectf("Application %s submission by user : %s to specified queue : %s is prohibited: only a queue mapping leads there", sub.ID, user, name)
+	case err == nil:
+		if err := s.queues.checkRoomFor(leaf); err != nil {
+			return nil, err
+		}
+		return s.queues.ensure(leaf), nil
 	case sub.Recovered:
 		return nil, rejectf("Application killed on recovery as it was submitted to queue %s which is no longer a leaf queue after restart.", name)
-	case q != nil:
-		return nil, rejectf("Application %s submitted by user : %s to non-leaf queue : %s", sub.ID, sub.User.Name, name)
+	case s.queues.find(name) != nil:
+		return nil, rejectf("Application %s submitted by user : %s to non-leaf queue : %s", sub.ID, user, name)
 	case s.queues.ambiguous(name):
-		return nil, rejectf("Application %s submitted by user %s to ambiguous queue: %s please use full queue path instead.", sub.ID, sub.User.Name, name)
+		return nil, rejectf("Application %s submitted by user %s to ambiguous queue: %s please use full queue path instead.", sub.ID, user, name)
+	case strings.Contains(name, "."):
+		name = fmt.Sprintf("%s (%v)", name, err)
 	}
-	return nil, rejectf("Application %s submitted by user %s to unknown queue: %s", sub.ID, sub.User.Name, name)
+	return nil, rejectf("Application %s submitted by user %s to unknown queue: %s", sub.ID, user, name)
 }
 
 func (q *queue) checkAccepts(app ids.App, user string) error {
@@ -177,6 +207,11 @@ func (s *Scheduler) Move(a *App, name string) error {
 	}
 	if err := to.checkAccepts(a.ID, a.user.name); err != nil {
 		return err
+	}
+	if s.partition.fair() {
+		if err := checkFairMove(a, to); err != nil {
+			return err
+		}
 	}
 	if was := s.relocate(a, to); was == gated || was == waiting {
 		s.passGates(a)

@@ -66,7 +66,7 @@ func (s *Scheduler) newApp(sub Submission, priority int32, leaf *queue) *App {
 	s.arrivals++
 	a := &App{ID: sub.ID, user: owner, priority: priority, arrival: s.arrivals}
 	a.inQueue.item, a.wait.item, a.claim.turn.item, a.claim.partition = a, a, &a.claim, s.partition
-	a.join(leaf)
+	s.join(a, leaf)
 	leaf.count(submittedApp, 1)
 	return a
 }
@@ -81,26 +81,32 @@ func (s *Scheduler) Remove(a *App, outcome Outcome) {
 		s.Release(c)
 	}
 	a.queue.count(outcome, 1)
-	a.quit()
+	s.quit(a)
 	if a.user.apps--; a.user.apps == 0 {
 		delete(s.users, a.user.name)
 	}
 }
 
 // join books an idle application, with all that it holds and asks for, in a leaf.
-func (a *App) join(leaf *queue) {
+func (s *Scheduler) join(a *App, leaf *queue) {
 	u := leaf.share.account(a.user.name)
 	u.apps++
 	a.queue, a.path, a.claim.account, a.claim.up = leaf, leaf.conf.Path, u, &u.tally
 	leaf.apps.push(&a.inQueue)
+	if leaf.apps.len == 1 {
+		s.queues.occupancyChanged(leaf)
+	}
 	a.transfer(1)
 }
 
 // quit undoes join.
-func (a *App) quit() {
+func (s *Scheduler) quit(a *App) {
 	u := a.claim.account
 	a.transfer(-1)
 	a.inQueue.leave()
+	if a.queue.apps.len == 0 {
+		s.queues.occupancyChanged(a.queue)
+	}
 	if u.apps--; u.apps == 0 {
 		delete(u.share.users.byName, u.name)
 	}
@@ -135,8 +141,8 @@ func (a *App) setStatus(status appStatus) {
 func (s *Scheduler) relocate(a *App, leaf *queue) (was stage) {
 	was = a.stage
 	s.leaveStage(a)
-	a.quit()
-	a.join(leaf)
+	s.quit(a)
+	s.join(a, leaf)
 	if was == active {
 		s.enter(a, active)
 	}

@@ -119,7 +119,11 @@ func (g *gate) shut() bool { return g.running >= g.limit }
 func (a *App) countRunning(n int) {
 	a.user.gate.running += n
 	for q := a.queue; q != nil; q = q.parent {
-		q.gate.running += n
+		was := q.gate.running
+		if q.gate.running += n; q.parent != nil && (was == 0 || q.gate.running == 0) {
+			q.parent.activity++
+			a.claim.partition.eased = true
+		}
 	}
 }
 

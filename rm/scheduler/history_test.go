@@ -18,6 +18,7 @@ var seeds = flag.Int("seeds", 40, "the number of random histories")
 type history struct {
 	*sim
 	random *rand.Rand
+	fair   bool
 	fixed  []string // the settings that a refresh cannot change
 	live   []*App
 	trace  []ids.Container
@@ -27,11 +28,24 @@ var historyLeaves = []string{"root.a.x", "root.a.y", "root.b", "root.c"}
 
 func pick[T any](h *history, from ...T) T { return from[h.random.IntN(len(from))] }
 
+func (h *history) fairSettings() string {
+	leaf := func(name string) string {
+		return fmt.Sprintf(`<queue name=%q><weight>%d</weight><minResources>%d mb, 1 vcores</minResources><maxResources>%s</maxResources>
+			<maxRunningApps>%d</maxRunningApps><maxAMShare>%s</maxAMShare><schedulingPolicy>%s</schedulingPolicy></queue>`,
+			name, h.random.IntN(4), pick(h, 0, 8192), pick(h, "50%", "100%", "vcores=9"), pick(h, 2, 99), pick(h, "0.2", "-1"), pick(h, "fair", "fifo", "drf"))
+	}
+	return `fair=<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy><userMaxAppsDefault>4</userMaxAppsDefault>
+		<queue name="a"><maxResources>70%</maxResources>` + leaf("x") + leaf("y") + "</queue>" + leaf("b") + pick(h, "", leaf("c"))
+}
+
 func (h *history) settings() []string {
+	if h.fair {
+		return append(slices.Clone(h.fixed), h.fairSettings(), "yarn.scheduler.fair.locality.threshold.node=0.5", "yarn.scheduler.fair.locality.threshold.rack=0.5")
+	}
 	first := pick(h, 10, 30, 50, 70)
-	settings := append(slices.Clone(h.fixed), "root.queues=a,b,c", "root.a.queues=x,y",
+	settings := append(slices.Clone(h.fixed), "root.queues=a,b,c", "root.a.queues=x",
 		fmt.Sprint("root.a.capacity=", first), fmt.Sprint("root.b.capacity=", 80-first), "root.c.capacity=20",
-		"root.a.x.capacity=1w", "root.a.y.capacity=3w", "root.a.maximum-capacity="+pick(h, "70", "100"),
+		"root.a.x.capacity=3w", "root.a.auto-queue-creation-v2.enabled=true", "auto-queue-creation-v2.queue-expiration-time=1", "root.a.maximum-capacity="+pick(h, "70", "100"),
 		"root.ordering-policy="+pick(h, "utilization", "priority-utilization"), "root.b.priority=1",
 		"user.max-parallel-apps="+pick(h, "3", "100"), "rack-locality-additional-delay="+pick(h, "-1", "2"))
 	for _, leaf := range historyLeaves {
@@ -125,7 +139,8 @@ func (h *history) changeApp(a *App) {
 	case 2:
 		h.startAttempt(a)
 	case 3:
-		if err := h.Move(a, pick(h, historyLeaves...)); err != nil {
+		to := pick(h, historyLeaves...)
+		if err := h.Move(a, to); err != nil && h.queues.find(to) != nil {
 			wantError(h.t, err, "would violate")
 		}
 	case 4:
@@ -206,7 +221,7 @@ func (h *history) checkGrants() {
 }
 
 func playHistory(t *testing.T, seed uint64, steps int) *history {
-	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}}
+	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}, fair: seed%3 == 2}
 	h.fixed = append(pick(h, nil, []string{dominant}, []string{dominant, "yarn.resource-types=gpu,fpga"}), "yarn.cluster.max-application-priority=9")
 	h.sim = newSim(t, h.settings()...)
 	for range steps {
@@ -215,6 +230,11 @@ func playHistory(t *testing.T, seed uint64, steps int) *history {
 		}
 		h.run()
 		h.checkGrants()
+		for _, a := range h.live {
+			if silent := h.Why(h.now, a) == ""; silent != (a.stage == active && a.claim.asked == 0) {
+				t.Fatalf("the explanation for %s is %q", a.ID, h.Why(h.now, a))
+			}
+		}
 	}
 	return h
 }

@@ -31,6 +31,10 @@ func (s *share) computeLimits() {
 	p, l := s.partition, &s.cached
 	*l = limits{version: p.version}
 	for i := range p.tree.Types.Len() {
+		if p.fair() {
+			l.guarantee[i], l.maximum[i] = s.fairLimitsOf(i)
+			continue
+		}
 		if s.parent == nil {
 			l.guarantee[i], l.guaranteePart[i] = p.total[i], 1
 			l.maximum[i], l.maximumPart[i] = s.maximumOf(i, p.total[i], 1)
@@ -64,6 +68,9 @@ func (s *share) computeLimits() {
 // they leave, and weights divide the rest.
 func (s *share) guaranteeOf(i int, parent int64, parentPart float32) (int64, float32) {
 	total, own, siblings := s.partition.total[i], s.conf.Guarantee[i], s.queue.parent.promised[i]
+	if s.queue.unfunded {
+		return 0, 0
+	}
 	var left float32
 	if float64(parent) > siblings.absolute {
 		left = float32(1 - siblings.absolute/float64(parent))
@@ -123,16 +130,22 @@ type promise struct {
 func (q *queue) sumPromises() {
 	q.promised = [resource.MaxTypes]promise{}
 	for _, child := range q.children {
-		for i, amount := range child.conf.Guarantee {
-			switch sum := &q.promised[i]; amount.Kind {
-			case queueconf.Absolute:
-				sum.absolute += amount.Value
-			case queueconf.Percent:
-				sum.percent += amount.Value
-			case queueconf.Weight:
-				sum.weight += amount.Value
-			case queueconf.Unset:
-			}
+		if !child.unfunded {
+			q.promise(child)
+		}
+	}
+}
+
+func (q *queue) promise(child *queue) {
+	for i, amount := range &child.conf.Guarantee {
+		switch sum := &q.promised[i]; amount.Kind {
+		case queueconf.Absolute:
+			sum.absolute += amount.Value
+		case queueconf.Percent:
+			sum.percent += amount.Value
+		case queueconf.Weight:
+			sum.weight += amount.Value
+		case queueconf.Unset:
 		}
 	}
 }
@@ -143,6 +156,9 @@ func (s *Scheduler) Headroom(a *App) resource.Vector {
 		return nothing
 	}
 	u, p := a.claim.account, a.claim.partition
+	if p.fair() {
+		return u.share.fairHeadroom()
+	}
 	room := u.share.roomOnPath()
 	if u.share.conf.Users.Limited {
 		room = room.Min(u.limit().Minus(u.used).Max(nothing))

@@ -58,10 +58,12 @@ func (s *share) startMaster() {
 }
 
 func (s *share) nextMaster() *App {
-	if s.conf.MasterShare < 0 || s.masters == nothing { // a queue's first master always starts
+	// A queue's first master always starts. Stock's Fair scheduler lacks that
+	// rule, and leaves a small queue unable to run anything.
+	if s.conf.MasterShare < 0 || s.masters == nothing && s.firstMasterStarts() {
 		return s.waiting.head().item.waiting.head().item
 	}
-	p, room := s.partition, s.masterLimit().Minus(s.masters)
+	p, room := s.partition, s.masterLimit().Minus(s.masters).Max(nothing)
 	bound := p.extent(room)
 	for user := s.waiting.first(bound); user != nil; user = user.next(bound) {
 		u, userRoom := user.item, room
@@ -78,10 +80,16 @@ func (s *share) nextMaster() *App {
 	return nil
 }
 
+// firstMasterStarts is false only where a share of zero is meant to close a queue.
+func (s *share) firstMasterStarts() bool { return !s.partition.fair() || s.conf.MasterShare > 0 }
+
 // masterLimit is the masters' share of what the leaf could grow to now, or of
 // its guarantee if that is more.
 func (s *share) masterLimit() resource.Vector {
 	p, usable := s.partition, s.limits().guarantee
+	if p.fair() {
+		return s.fairMasterLimit()
+	}
 	reach := s.limits().maximum
 	for above := s.parent; above != nil; above = above.parent {
 		reach = reach.Min(above.limits().maximum.Minus(above.used).Plus(s.used))

@@ -17,6 +17,9 @@ const (
 // rank is the share's position among its siblings.
 func (s *share) rank() rank {
 	p, l := s.partition, s.limits()
+	if p.fair() {
+		return s.fairRank()
+	}
 	position := rank{tier: noGuarantee, tie: -int64(l.guaranteePart[resource.Memory] * (1 << 30))}
 	if l.guaranteePart[resource.Memory] == 0 {
 		position.load = p.calc.Share(s.used, p.total)

@@ -67,8 +67,7 @@ func (p *partition) forgetIfUnused(old *place) {
 // resize books the change of one node's capacity, where zero stands for no node.
 func (p *partition) resize(from, to resource.Vector) {
 	p.total = p.total.Minus(from).Plus(to)
-	p.version++
-	p.eased = true
+	p.limitsMoved()
 	if to != (resource.Vector{}) {
 		p.sizes[to]++
 		p.widest = p.widest.Max(to)
@@ -83,6 +82,11 @@ func (p *partition) resize(from, to resource.Vector) {
 			p.widest = p.widest.Max(size)
 		}
 	}
+}
+
+func (p *partition) limitsMoved() {
+	p.version++
+	p.eased = true
 }
 
 func (p *partition) extent(v resource.Vector) extent { return extentOf(p.calc, &v) }

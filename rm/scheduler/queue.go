@@ -15,6 +15,10 @@ type queue struct {
 	promised [resource.MaxTypes]promise
 	share    *share
 
+	unfunded bool // a managed leaf that goes without its guarantee
+	expiry   ticket[*queue]
+	activity uint64 // counts children that started or stopped running applications
+
 	apps   list[*App] // of a leaf
 	gate   gate
 	counts appCounts // here and below
@@ -43,6 +47,10 @@ func (q *queue) count(status appStatus, n int) {
 
 func (q *queue) liveApps() int { return q.counts[pendingApp] + q.counts[runningApp] }
 
+func (q *queue) contains(other *queue) bool {
+	return other != nil && (other == q || q.contains(other.parent))
+}
+
 // all yields the queue and those below it, parents first.
 func (q *queue) all() iter.Seq[*queue] {
 	return func(yield func(*queue) bool) {
@@ -58,17 +66,20 @@ func (q *queue) all() iter.Seq[*queue] {
 	}
 }
 
-// A queueSet finds queues by path, or by a name that only one of them has.
+// A queueSet holds the queues of one configuration.
 type queueSet struct {
-	root   *queue
-	byPath map[string]*queue
-	byName map[string][]*queue
+	tree      *queueconf.Tree
+	partition *partition
+	root      *queue
+	byPath    map[string]*queue
+	byName    map[string][]*queue
+	expiring  line[*queue] // empty queues that were created on demand, by deadline
 }
 
-func newQueueSet(tree *queueconf.Tree, p *partition) queueSet {
-	set := queueSet{byPath: map[string]*queue{}, byName: map[string][]*queue{}}
+func newQueueSet(tree *queueconf.Tree, p *partition) *queueSet {
+	set := &queueSet{tree: tree, partition: p, byPath: map[string]*queue{}, byName: map[string][]*queue{}}
 	for conf := range tree.Root.All() {
-		set.add(conf, p)
+		set.add(conf)
 	}
 	set.root = set.byPath[queueconf.Root]
 	for q := range set.root.all() {
@@ -77,19 +88,22 @@ func newQueueSet(tree *queueconf.Tree, p *partition) queueSet {
 	return set
 }
 
-func (set *queueSet) add(conf *queueconf.Queue, p *partition) *queue {
+func (set *queueSet) add(conf *queueconf.Queue) *queue {
 	q := &queue{conf: conf, gate: gate{limit: conf.MaxRunning}}
+	q.expiry.item = q
 	if conf.Parent != nil {
 		q.parent = set.byPath[conf.Parent.Path]
 		q.parent.children = append(q.parent.children, q)
 	}
-	q.share = newShare(q, p)
+	q.share = newShare(q, set.partition)
 	set.byPath[conf.Path] = q
 	set.byName[conf.Name] = append(set.byName[conf.Name], q)
 	return q
 }
 
+// find takes a path, or under the Capacity scheduler a name that only one queue has.
 func (set *queueSet) find(name string) *queue {
+	name = set.tree.Canonical(name)
 	if q := set.byPath[name]; q != nil {
 		return q
 	}
@@ -99,4 +113,14 @@ func (set *queueSet) find(name string) *queue {
 	return nil
 }
 
-func (set *queueSet) ambiguous(name string) bool { return len(set.byName[name]) > 1 }
+// settings is a [queueconf.Directory].
+func (set *queueSet) settings(name string) *queueconf.Queue {
+	if q := set.find(name); q != nil {
+		return q.conf
+	}
+	return nil
+}
+
+func (set *queueSet) ambiguous(name string) bool {
+	return len(set.byName[set.tree.Canonical(name)]) > 1
+}

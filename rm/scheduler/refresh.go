@@ -19,7 +19,7 @@ func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
 	next := newQueueSet(tree, s.partition)
 	var apps []*App
 	for old := range s.queues.root.all() {
-		successor := next.byPath[old.conf.Path]
+		successor := next.successorOf(old)
 		if err := checkSuccession(old, successor, tree); err != nil {
 			return err
 		}
@@ -46,23 +46,34 @@ func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
 	return nil
 }
 
+// successorOf returns the queue of the same path. If the files don't name one
+// for a leaf with applications, it creates one where they allow it.
+func (set *queueSet) successorOf(old *queue) *queue {
+	if set.byPath[old.conf.Path] == nil && old.apps.len > 0 {
+		if conf, err := set.tree.Resolve(set.settings, old.conf.Path); err == nil {
+			return set.ensure(conf)
+		}
+	}
+	return set.byPath[old.conf.Path]
+}
+
 // checkSuccession says why a queue may not become its successor, which is nil if it is to go.
 func checkSuccession(old, successor *queue, tree *queueconf.Tree) error {
-	path, stopped := old.conf.Path, old.conf.Stopped || tree.Stops(old.conf.Path)
+	path, declared := old.conf.Path, tree.Scheduler == queueconf.Capacity && !old.conf.Dynamic
 	if successor == nil || old.conf.Leaf && !successor.conf.Leaf {
 		fate := "be deleted"
 		if successor != nil {
 			fate = "become a parent queue"
 		}
 		switch {
-		case !stopped:
+		case declared && !old.conf.Stopped && !tree.Stops(path):
 			return fmt.Errorf("%s cannot %s, as the queue is not yet in stopped state: set its state to STOPPED first", path, fate)
-		case old.liveApps() > 0:
-			return fmt.Errorf("%s cannot %s while it has %d applications: move them, or wait until they end", path, fate, old.liveApps())
+		case old.apps.len > 0:
+			return fmt.Errorf("%s cannot %s while it has %d applications: move them, or wait until they end", path, fate, old.apps.len)
 		}
 		return nil
 	}
-	if was, now := old.conf.MaxAllocation, successor.conf.MaxAllocation; old.conf.Leaf && !was.Within(now) {
+	if was, now := old.conf.MaxAllocation, successor.conf.MaxAllocation; declared && old.conf.Leaf && !was.Within(now) {
 		return fmt.Errorf("the maximum allocation size can not be decreased, since running masters rely on it: %s has %s, and would get %s",
 			path, tree.Types.Format(was), tree.Types.Format(now))
 	}

@@ -24,9 +24,17 @@ func (s *Scheduler) Usage(a *App) Usage {
 	used := c.allocated()
 	return Usage{
 		Used: used, Reserved: c.reserved, Pending: c.pending, Containers: c.containers, ReservedContainers: c.reservations,
-		QueuePercent:   100 * float32(p.calc.Share(used, c.account.share.limits().guarantee)),
+		QueuePercent:   100 * float32(p.calc.Share(used, c.account.share.nominal())),
 		ClusterPercent: 100 * float32(p.calc.Share(used, p.total)),
 	}
+}
+
+// nominal is what reports take to be the size of the queue.
+func (s *share) nominal() resource.Vector {
+	if s.partition.fair() {
+		return s.fairShare(instant)
+	}
+	return s.limits().guarantee
 }
 
 // Metrics are the cluster's totals.
@@ -106,7 +114,11 @@ func (s *Scheduler) QueueInfo(name string, children, recursive bool) *pb.QueueIn
 }
 
 func (q *queue) info(children, recursive bool) *pb.QueueInfo {
-	info := q.share.capacityInfo()
+	describe := q.share.capacityInfo
+	if q.share.partition.fair() {
+		describe = q.share.fairInfo
+	}
+	info := describe()
 	info.State, info.QueueStatistics = q.state().Enum(), q.statistics()
 	if children {
 		for _, child := range q.children {
@@ -172,7 +184,7 @@ func relative(configured queueconf.Amount, own, parents float32) float32 {
 func (q *queue) statistics() *pb.QueueStatistics {
 	books, apps := q.share, func(status appStatus) *int64 { return new(int64(q.counts[status])) }
 	allocated := books.allocated()
-	available := books.limits().guarantee.Minus(allocated).Max(nothing)
+	available := books.nominal().Minus(allocated).Max(nothing)
 	return &pb.QueueStatistics{
 		NumAppsSubmitted: apps(submittedApp), NumAppsRunning: apps(runningApp), NumAppsPending: apps(pendingApp),
 		NumAppsCompleted: apps(finishedApp), NumAppsKilled: apps(killedApp), NumAppsFailed: apps(failedApp),

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -11,7 +12,11 @@ const SliceSteps = 400
 
 // reviewPause is how long a review buys for each queue that it visits, so that
 // thousands of nodes joining a busy cluster don't each cost a visit to every queue.
-const reviewPause = 250 * time.Microsecond
+// A few queues cost too little to wait for.
+const (
+	reviewPause = 250 * time.Microsecond
+	freeVisits  = 32
+)
 
 var nothing resource.Vector
 
@@ -37,12 +42,20 @@ func (s *Scheduler) NextWake() (wake time.Time, ok bool) {
 	if p.needsReview() {
 		wake, ok = s.nextReview, true
 	}
-	if t := p.delayed.head(); t != nil {
-		if deadline := time.Unix(0, t.rank.tier); !ok || deadline.Before(wake) {
-			wake, ok = deadline, true
-		}
+	if first := min(p.delayed.deadline(), s.queues.expiring.deadline()); first != never && (!ok || first < wake.UnixNano()) {
+		return time.Unix(0, first), true
 	}
 	return wake, ok
+}
+
+const never = math.MaxInt64
+
+// deadline reads the head of a line that is ranked by time in nanoseconds.
+func (l *line[T]) deadline() int64 {
+	if l.empty() {
+		return never
+	}
+	return l.head().rank.tier
 }
 
 // Schedule takes at most the given number of steps, and appends what it grants.
@@ -62,11 +75,11 @@ func (s *Scheduler) step(now time.Time) bool {
 		s.nextReview = now.Add(time.Duration(p.review()) * reviewPause)
 		return true
 	}
-	if t := p.delayed.head(); t != nil && t.rank.tier <= now.UnixNano() {
-		t.item.wake()
-		return true
-	}
 	switch {
+	case p.delayed.deadline() <= now.UnixNano():
+		p.delayed.head().item.wake()
+	case s.queues.expiring.deadline() <= now.UnixNano():
+		s.queues.expire(now, s.queues.expiring.head().item)
 	case p.admitting.len > 0:
 		p.admitting.front.item.startMaster()
 	case p.fresh.len > 0:
@@ -106,7 +119,7 @@ func (p *partition) needsReview() bool {
 func (p *partition) review() (visited int) {
 	if p.reranked != p.version {
 		p.reranked = p.version
-		visited = p.root.rerankAll()
+		visited = max(p.root.rerankAll()-freeVisits, 0)
 	}
 	visited += p.held.len
 	for leaf := range p.held.all() {

@@ -31,7 +31,7 @@ type Scheduler struct {
 	maxPriority int32
 
 	partition *partition
-	queues    queueSet
+	queues    *queueSet
 	users     map[string]*user
 	arrivals  int64
 
@@ -55,8 +55,8 @@ func (s *Scheduler) Tree() *queueconf.Tree { return s.tree }
 // SetMaxPriority changes the cap on the priorities given from now on.
 func (s *Scheduler) SetMaxPriority(priority int32) { s.maxPriority = priority }
 
-func (s *Scheduler) adopt(tree *queueconf.Tree, queues queueSet) {
+func (s *Scheduler) adopt(tree *queueconf.Tree, queues *queueSet) {
 	s.tree, s.queues = tree, queues
 	s.partition.tree, s.partition.root = tree, queues.root.share
-	s.partition.version++
+	s.partition.limitsMoved()
 }

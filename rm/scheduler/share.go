@@ -26,6 +26,8 @@ type share struct {
 	masters   resource.Vector // of the active applications
 	waiting   line[*account]  // accounts with applications that wait for the masters' share
 	admission link[*share]
+
+	fairShares fairShares
 }
 
 // A claim is an application's part in a partition.

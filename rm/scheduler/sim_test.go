@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -23,12 +25,16 @@ type sim struct {
 }
 
 // loadTree reads settings written as key=value. A key is the Capacity scheduler's unless it starts with yarn.
+// The value of the key fair is the inside of an allocation file.
 func loadTree(t testing.TB, settings ...string) *queueconf.Tree {
 	t.Helper()
 	values := map[string]string{"yarn.scheduler.maximum-allocation-mb": "65536", "yarn.scheduler.maximum-allocation-vcores": "64"}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
-		if !strings.HasPrefix(key, "yarn.") {
+		if key == "fair" {
+			values[conf.SchedulerClass.Name()] = queueconf.Fair
+			key, value = conf.FairAllocationFile.Name(), writeAllocations(t, value)
+		} else if !strings.HasPrefix(key, "yarn.") {
 			key = conf.CapacityPrefix + key
 		}
 		values[key] = value
@@ -45,7 +51,16 @@ func loadTree(t testing.TB, settings ...string) *queueconf.Tree {
 	return tree
 }
 
+func writeAllocations(t testing.TB, inside string) string {
+	path := filepath.Join(t.TempDir(), "fair-scheduler.xml")
+	if err := os.WriteFile(path, []byte("<allocations>"+inside+"</allocations>"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 const (
+	fifo       = "yarn.resourcemanager.scheduler.class=FifoScheduler"
 	dominant   = "resource-calculator=DominantResourceCalculator"
 	anyMasters = "maximum-am-resource-percent=1"
 	noFactor   = "user-limit-factor=-1"

@@ -1,0 +1,203 @@
+package scheduler
+
+import (
+	"fmt"
+
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/queueconf"
+)
+
+// These are the policies in which the Fair scheduler differs from Capacity.
+
+func (p *partition) fair() bool { return p.tree.Scheduler == queueconf.Fair }
+
+// fairLimitsOf reads a queue's minimum and maximum of one resource. A minimum above the maximum wins.
+func (s *share) fairLimitsOf(i int) (minimum, maximum int64) {
+	total := s.partition.total[i]
+	amountOf := func(a queueconf.Amount, unset int64) int64 {
+		switch a.Kind {
+		case queueconf.Absolute:
+			return int64(a.Value)
+		case queueconf.Percent:
+			return int64(float64(total) * a.Value / 100)
+		case queueconf.Unset, queueconf.Weight:
+		}
+		return unset
+	}
+	minimum = amountOf(s.conf.Guarantee[i], 0)
+	return minimum, min(max(amountOf(s.conf.Maximum[i], total), minimum), total)
+}
+
+// The tiers of a parent under the Fair scheduler.
+const (
+	belowMinimum = iota
+	weighted
+	weightless
+)
+
+// fairRank puts first the queues below their minimum, then those that use least for their weight.
+func (s *share) fairRank() rank {
+	p, minimum := s.partition, &s.limits().guarantee
+	i, load := resource.Memory, float64(s.used[resource.Memory])
+	least := min(minimum[i], s.used[i]+s.pending[i])
+	if s.parent.conf.Order == queueconf.ByDominantShare {
+		i, load = p.calc.DominantKind(s.used, p.total), p.calc.Share(s.used, p.total)
+		least = minimum[i]
+	}
+	switch {
+	case s.used[i] < least:
+		return rank{tier: belowMinimum, load: float64(s.used[i]) / float64(least)}
+	case s.conf.Weight == 0:
+		return rank{tier: weightless, load: load}
+	}
+	return rank{tier: weighted, load: load / s.conf.Weight}
+}
+
+// A division is among all queues, or only among those that run applications.
+type division uint8
+
+const (
+	steady division = iota
+	instant
+	divisions
+)
+
+// fairShares caches a queue's part in each division.
+type fairShares [divisions]struct {
+	amount resource.Vector // as its parent last divided
+	of     resource.Vector // the amount that it last divided among its children
+	stamp  [2]uint64       // the partition's version, and the changes among its children, at that time
+}
+
+func (s *share) fairShare(by division) resource.Vector {
+	if s.parent == nil {
+		return s.partition.total
+	}
+	whole, last := s.parent.fairShare(by), &s.parent.fairShares[by]
+	if stamp := [2]uint64{s.partition.version, s.parent.queue.activity * uint64(by)}; last.stamp != stamp || last.of != whole {
+		last.stamp, last.of = stamp, whole
+		s.parent.divide(by, whole)
+	}
+	return s.fairShares[by].amount
+}
+
+// divide gives each child the same multiple of its weight, within its minimum
+// and maximum. Only the drf policy divides anything but memory.
+func (s *share) divide(by division, whole resource.Vector) {
+	var takers []*share
+	for _, child := range s.queue.children {
+		child.share.fairShares[by].amount = nothing
+		if by == steady || child.gate.running > 0 {
+			takers = append(takers, child.share)
+		}
+	}
+	kinds := 1
+	if s.conf.Order == queueconf.ByDominantShare {
+		kinds = s.partition.calc.Kinds()
+	}
+	bids := make([]bid, len(takers))
+	for i := range kinds {
+		for k, taker := range takers {
+			l := taker.limits()
+			bids[k] = bid{weight: taker.conf.Weight, least: float64(l.guarantee[i]), most: float64(l.maximum[i])}
+		}
+		level := waterLevel(bids, float64(whole[i]))
+		for k, taker := range takers {
+			taker.fairShares[by].amount[i] = int64(bids[k].at(level) + 0.5)
+		}
+	}
+}
+
+// A bid takes its weight times a common level, within bounds.
+type bid struct {
+	weight, least, most float64
+}
+
+func (b bid) at(level float64) float64 { return min(max(b.weight*level, b.least), b.most) }
+
+// waterLevel finds the level at which the bids take the whole, or all that they can.
+func waterLevel(bids []bid, whole float64) float64 {
+	var weights, low, high float64
+	for _, b := range bids {
+		if weights += b.weight; b.weight > 0 {
+			high = max(high, b.most/b.weight)
+		}
+	}
+	if weights == 0 {
+		return 0
+	}
+	level := min(whole/weights, high) // right at once unless a bound applies
+	for range 60 {
+		var taken float64
+		for _, b := range bids {
+			taken += b.at(level)
+		}
+		switch {
+		case taken > whole+0.25:
+			high = level
+		case taken < whole-0.25 && level < high:
+			low = level
+		default:
+			return level
+		}
+		level = (low + high) / 2
+	}
+	return level
+}
+
+// fairMasterLimit is the masters' share of the leaf's fair share, or, of a
+// resource that it has no share of, of what the cluster has free.
+func (s *share) fairMasterLimit() resource.Vector {
+	p, base := s.partition, s.fairShare(instant)
+	free := p.total.Minus(p.root.allocated()).Max(nothing).Min(s.limits().maximum)
+	for i, amount := range base {
+		if amount == 0 || i > resource.VCores {
+			base[i] = free[i]
+		}
+	}
+	return p.calc.ScaleUp(base, float64(s.conf.MasterShare))
+}
+
+func (s *share) fairHeadroom() resource.Vector {
+	room, unused := s.roomOnPath(), s.fairShare(instant).Minus(s.used).Max(nothing)
+	room[resource.Memory] = min(room[resource.Memory], unused[resource.Memory])
+	if s.conf.Order == queueconf.ByDominantShare {
+		room[resource.VCores] = min(room[resource.VCores], unused[resource.VCores])
+	}
+	return room
+}
+
+// checkFairMove refuses a move that would take a queue past a limit.
+func checkFairMove(a *App, to *queue) error {
+	for q := to; a.stage >= waiting && !q.contains(a.queue); q = q.parent {
+		violated := ""
+		if q.gate.shut() {
+			violated = "maxRunningApps"
+		} else if !q.share.allocated().Plus(a.claim.allocated()).Within(q.share.limits().ceiling) {
+			violated = "maxShare"
+		}
+		if violated != "" {
+			return fmt.Errorf("moving %s to queue %s would violate queue %s constraints on queue %s", a.attempt, to.conf.Path, violated, q.conf.Path)
+		}
+	}
+	return nil
+}
+
+func (s *share) fairInfo() *pb.QueueInfo {
+	p, l := s.partition, s.limits()
+	current, usual := s.fairShare(instant), s.fairShare(steady)
+	memory := func(v resource.Vector) *int64 { return &v[resource.Memory] }
+	vcores := func(v resource.Vector) *int32 { return p.tree.Types.Proto(v).VirtualCores }
+	return &pb.QueueInfo{
+		SchedulerType: new(p.tree.Scheduler), QueueName: new(s.conf.Path), QueuePath: new(s.conf.Path),
+		Capacity:          new(fraction(current[resource.Memory], p.total[resource.Memory])),
+		CurrentCapacity:   new(fraction(s.allocated()[resource.Memory], current[resource.Memory])),
+		Weight:            new(float32(s.conf.Weight)),
+		MaxRunningApp:     new(int32(s.conf.MaxRunning)),
+		MinResourceMemory: memory(l.guarantee), MinResourceVCore: vcores(l.guarantee),
+		MaxResourceMemory: memory(l.maximum), MaxResourceVCore: vcores(l.maximum),
+		ReservedResourceMemory: memory(s.reserved), ReservedResourceVCore: vcores(s.reserved),
+		SteadyFairShareMemory: memory(usual), SteadyFairShareVCore: vcores(usual),
+	}
+}
