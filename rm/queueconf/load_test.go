@@ -185,8 +185,9 @@ func TestBadAllocationFilesNameTheQueue(t *testing.T) {
 func TestPublishedFilesLoad(t *testing.T) {
 	files, _ := filepath.Glob("../../../shared/configs/*/*-scheduler*.xml")
 	refused := map[string]string{
-		"fair-malformed-declaration/fair-scheduler.xml": "malformed XML",
-		"hadoop2-early-production/fair-scheduler.xml":   "not <allocations>",
+		"derived-capacity-auto-created/capacity-scheduler.xml": "root.production.ordering-policy", // a parent's policy on a leaf
+		"fair-malformed-declaration/fair-scheduler.xml":        "malformed XML",
+		"hadoop2-early-production/fair-scheduler.xml":          "not <allocations>",
 	}
 	for _, path := range files {
 		path, _ = filepath.Abs(path)

@@ -27,8 +27,6 @@ type extent struct {
 	memory, vcores, custom int64
 }
 
-var anyExtent = extent{resource.Vast, resource.Vast, resource.Vast}
-
 func extentOf(calc resource.Calculator, v *resource.Vector) extent {
 	e := extent{memory: v[resource.Memory]}
 	if !calc.MemoryOnly() {

@@ -43,6 +43,9 @@ func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
 	for _, a := range unstarted {
 		s.passGates(a)
 	}
+	for delayed := &s.partition.delayed; !delayed.empty(); { // their delays may have changed
+		delayed.head().item.wake()
+	}
 	return nil
 }
 

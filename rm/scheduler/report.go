@@ -147,6 +147,9 @@ func (s *share) capacityInfo() *pb.QueueInfo {
 		capacity = relative(conf.Guarantee[resource.Memory], absolute, above.guaranteePart[resource.Memory])
 		maximum = relative(conf.Maximum[resource.Memory], absoluteMax, above.maximumPart[resource.Memory])
 	}
+	if s.queue.unfunded {
+		capacity = 0
+	}
 	if own := conf.Guarantee[resource.Memory]; own.Kind == queueconf.Weight {
 		weight = float32(own.Value)
 	}
