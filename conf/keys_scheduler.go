@@ -109,3 +109,35 @@ var (
 	FairIncrementVCores   = Int("yarn.scheduler.increment-allocation-vcores", 1, AtLeast(1))
 	ResourceTypeIncrement = String("yarn.resource-types.*.increment-allocation", "")
 )
+
+const preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
+
+// Preemption by the Capacity scheduler.
+var (
+	SchedulerMonitorsOn = Bool("yarn.resourcemanager.scheduler.monitor.enable", false)
+	SchedulerMonitors   = List("yarn.resourcemanager.scheduler.monitor.policies",
+		"org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy")
+
+	PreemptionObserveOnly  = Bool(preemptionPrefix+"observe_only", false)
+	PreemptionInterval     = Duration(preemptionPrefix+"monitoring_interval", 3*time.Second, time.Millisecond, AtLeast(time.Millisecond))
+	PreemptionGrace        = Duration(preemptionPrefix+"max_wait_before_kill", 15*time.Second, time.Millisecond)
+	PreemptionPerRound     = Float(preemptionPrefix+"total_preemption_per_round", 0.1, AtLeast(0.0))
+	PreemptionDeadZone     = Float(preemptionPrefix+"max_ignored_over_capacity", 0.1, AtLeast(0.0))
+	PreemptionPace         = Float(preemptionPrefix+"natural_termination_factor", 0.2, AtLeast(0.0))
+	PreemptionWithin       = Bool(preemptionPrefix+"intra-queue-preemption.enabled", false)
+	PreemptionWithinFrom   = Float(preemptionPrefix+"intra-queue-preemption.minimum-threshold", 0.5, AtLeast(0.0))
+	PreemptionWithinUpTo   = Float(preemptionPrefix+"intra-queue-preemption.max-allowable-limit", 0.2, AtLeast(0.0))
+	PreemptionWithinOrder  = Enum(preemptionPrefix+"intra-queue-preemption.preemption-order-policy", "userlimit_first", "priority_first")
+	QueuePreemptionOff     = Bool(CapacityPrefix+"*.disable_preemption", false)
+	QueuePreemptsNotWithin = Bool(CapacityPrefix+"*.intra-queue-preemption.disable_preemption", false)
+)
+
+// Preemption by the Fair scheduler.
+var (
+	FairPreempts           = Bool(fairPrefix+"preemption", false)
+	FairPreemptsFrom       = Float(fairPrefix+"preemption.cluster-utilization-threshold", 0.8)
+	FairPreemptionGrace    = Duration(fairPrefix+"waitTimeBeforeKill", 15*time.Second, time.Millisecond)
+	FairPreemptionInterval = Duration(fairPrefix+"update-interval-ms", 500*time.Millisecond, time.Millisecond)
+	FairPreemptsMasters    = Bool(fairPrefix+"am.preemption", true)
+	FairQueueLosesMasters  = Bool(fairPrefix+"am.preemption.*", true)
+)

@@ -51,6 +51,7 @@ func (t *Tree) loadCapacity(cfg *conf.Config) error {
 		RackDelay:       conf.CapacityRackDelay.Get(cfg),
 		RackResetsDelay: conf.CapacityRackResetsDelay.Get(cfg),
 	}
+	t.readCapacityPreemption(cfg)
 	t.stops = func(path string) bool { return conf.QueueState.For(path).Get(cfg) == stopped }
 
 	t.File = "capacity-scheduler.xml"

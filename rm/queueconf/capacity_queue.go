@@ -53,6 +53,7 @@ func (f *capacityFile) readSettings(q *Queue, paths []string) error {
 	q.MaxRunning = getOr(s, conf.QueueMaxParallel, conf.CapacityMaxParallel.Get(f.cfg))
 	err := errors.Join(s.readQuotas(), s.readState(), s.readOrder(), s.readUsers(), s.readMaxAllocation(), s.readLifetimes(), s.readACLs())
 	s.readMaxApps()
+	s.readExposure()
 	return err
 }
 

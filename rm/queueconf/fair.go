@@ -31,7 +31,7 @@ func (t *Tree) loadFair(cfg *conf.Config) error {
 	if err := t.override(cfg, conf.ResourceTypeIncrement, &t.Increment); err != nil {
 		return err
 	}
-	t.Locality = fairLocality(cfg)
+	t.Locality, t.Preemption = fairLocality(cfg), fairPreemption(cfg)
 	top, err := t.readAllocationFile(cfg)
 	if err != nil {
 		return err
@@ -86,6 +86,7 @@ func (f *fairFile) read(top *element) error {
 	f.defaults = Queue{
 		Order: ByMemory, Weight: 1, MasterShare: 0.5, MaxApps: math.MaxInt32, MaxRunning: math.MaxInt32,
 		MaxAllocation: t.MaxAllocation, FavourLargeApps: conf.FairFavoursLargeApps.Get(f.cfg),
+		Exposure: Exposure{Yields: true, MinShareAfter: forever, FairShareAfter: forever, Threshold: 0.5},
 	}
 	root, policy := &element{}, (*element)(nil)
 	for _, e := range top.Children {
@@ -136,12 +137,15 @@ func (f *fairFile) readDefault(e *element) (err error) {
 			}
 		}
 	default:
-		return f.passOver(e)
+		return f.readOther(&d.Exposure, e)
 	}
 	return err
 }
 
-func (f *fairFile) passOver(e *element) error {
+func (f *fairFile) readOther(exposure *Exposure, e *element) error {
+	if known, err := readExposure(exposure, e); known {
+		return err
+	}
 	if e.tag() == "include" {
 		return errors.New("XInclude is not supported here, and the included file might restrict access: copy its text in")
 	}
@@ -159,6 +163,7 @@ func (f *fairFile) fill(q *Queue) {
 	} else {
 		q.MaxAllocation = q.Parent.MaxAllocation
 	}
+	f.inheritExposure(q)
 	if !q.Leaf {
 		q.Creation = &Creation{MaxChildren: maxFairChildren, fill: f.fillCreated}
 	}
@@ -227,7 +232,7 @@ func (f *fairFile) readField(q *Queue, e *element) (err error) {
 	case "aclAdministerApps":
 		q.AdminACL = auth.ParseACL(e.Text)
 	default:
-		return f.passOver(e)
+		return f.readOther(&q.Exposure, e)
 	}
 	return err
 }

@@ -31,6 +31,7 @@ type Tree struct {
 	Types      resource.Types
 	Calculator resource.Calculator
 	Locality   Locality
+	Preemption Preemption
 
 	MinAllocation, MaxAllocation resource.Vector
 	// Increment is the step to which asks are rounded up.
@@ -97,6 +98,7 @@ type Queue struct {
 	Order              Order   // of its children or applications
 	FavourLargeApps    bool
 	Users              UserLimit
+	Exposure           Exposure
 	// MasterShare is the fraction that masters may take; negative for no limit.
 	MasterShare float32
 

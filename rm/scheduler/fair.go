@@ -191,11 +191,12 @@ func (s *share) fairInfo() *pb.QueueInfo {
 	vcores := func(v resource.Vector) *int32 { return p.tree.Types.Proto(v).VirtualCores }
 	return &pb.QueueInfo{
 		SchedulerType: new(p.tree.Scheduler), QueueName: new(s.conf.Path), QueuePath: new(s.conf.Path),
-		Capacity:          new(fraction(current[resource.Memory], p.total[resource.Memory])),
-		CurrentCapacity:   new(fraction(s.allocated()[resource.Memory], current[resource.Memory])),
-		Weight:            new(float32(s.conf.Weight)),
-		MaxRunningApp:     new(int32(s.conf.MaxRunning)),
-		MinResourceMemory: memory(l.guarantee), MinResourceVCore: vcores(l.guarantee),
+		Capacity:           new(fraction(current[resource.Memory], p.total[resource.Memory])),
+		CurrentCapacity:    new(fraction(s.allocated()[resource.Memory], current[resource.Memory])),
+		Weight:             new(float32(s.conf.Weight)),
+		PreemptionDisabled: new(!s.conf.Exposure.Yields),
+		MaxRunningApp:      new(int32(s.conf.MaxRunning)),
+		MinResourceMemory:  memory(l.guarantee), MinResourceVCore: vcores(l.guarantee),
 		MaxResourceMemory: memory(l.maximum), MaxResourceVCore: vcores(l.maximum),
 		ReservedResourceMemory: memory(s.reserved), ReservedResourceVCore: vcores(s.reserved),
 		SteadyFairShareMemory: memory(usual), SteadyFairShareVCore: vcores(usual),

@@ -35,6 +35,7 @@ func (h *history) fairSettings() string {
 			name, h.random.IntN(4), pick(h, 0, 8192), pick(h, "50%", "100%", "vcores=9"), pick(h, 2, 99), pick(h, "0.2", "-1"), pick(h, "fair", "fifo", "drf"))
 	}
 	return `fair=<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy><userMaxAppsDefault>4</userMaxAppsDefault>
+		<defaultMinSharePreemptionTimeout>0</defaultMinSharePreemptionTimeout><defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout>
 		<queue name="a"><maxResources>70%</maxResources>` + leaf("x") + leaf("y") + "</queue>" + leaf("b") + pick(h, "", leaf("c"))
 }
 
@@ -183,6 +184,11 @@ func (h *history) step() {
 		}
 	case n < 16:
 		h.now = h.now.Add(time.Duration(h.random.IntN(700)) * time.Millisecond)
+		h.run()
+		_, kill := h.Preempt(h.now)
+		for _, c := range kill {
+			h.Release(c)
+		}
 	case len(h.live) == 0 || n < 26 && len(h.live) < 15:
 		h.startApp()
 	case n < 60:
@@ -222,7 +228,9 @@ func (h *history) checkGrants() {
 
 func playHistory(t *testing.T, seed uint64, steps int) *history {
 	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}, fair: seed%3 == 2}
-	h.fixed = append(pick(h, nil, []string{dominant}, []string{dominant, "yarn.resource-types=gpu,fpga"}), "yarn.cluster.max-application-priority=9")
+	h.fixed = append(pick(h, nil, []string{dominant}, []string{dominant, "yarn.resource-types=gpu,fpga"}), "yarn.cluster.max-application-priority=9",
+		preempts, preemptRules+"monitoring_interval=1", preemptRules+"max_wait_before_kill=0", preemptRules+"intra-queue-preemption.enabled=true",
+		fairPreempts, "yarn.scheduler.fair.waitTimeBeforeKill=0")
 	h.sim = newSim(t, h.settings()...)
 	for range steps {
 		for range pick(h, 1, 1, 1, 4) {

@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/bobbin-yarn/bobbin/protocols/resource"
+import (
+	"cmp"
+
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
 
 // A rank is a position in a line. Lower goes first, field by field; equal
 // ranks are served in order of arrival.
@@ -18,6 +22,10 @@ func (r rank) before(s rank) bool {
 		return r.load < s.load
 	}
 	return r.tie < s.tie
+}
+
+func (r rank) compare(s rank) int {
+	return cmp.Or(cmp.Compare(r.tier, s.tier), cmp.Compare(r.load, s.load), cmp.Compare(r.tie, s.tie))
 }
 
 // An extent is a vector cut down to what a line can afford to keep for every

@@ -160,7 +160,7 @@ func (s *share) capacityInfo() *pb.QueueInfo {
 		CurrentCapacity:      new(float32(p.calc.Share(s.used, l.guarantee.Max(p.smallest)))),
 		MaxParallelApps:      new(int32(conf.MaxRunning)),
 		AccessibleNodeLabels: []string{"*"},
-		PreemptionDisabled:   new(true), IntraQueuePreemptionDisabled: new(true),
+		PreemptionDisabled:   new(!conf.Exposure.Yields), IntraQueuePreemptionDisabled: new(!conf.Exposure.YieldsWithin),
 		QueueConfigurationsMap: []*pb.QueueConfigurationsMap{{
 			PartitionName: new(""),
 			QueueConfigurations: &pb.QueueConfigurations{

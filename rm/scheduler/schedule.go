@@ -188,12 +188,13 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 	} else if r.relax {
 		p.homeless.put(&r.turn, rank{}, r.turn.need)
 	} else {
-		p.homeless.put(&r.turn, rank{}, neverFits) // its wishes wake it
+		p.homeless.put(&r.turn, rank{}, boundless) // its wishes wake it
 	}
 	r.app.rerank()
 }
 
-var neverFits = extent{memory: 2 * resource.Vast}
+// boundless is a need that no node meets, and a room that all needs fit.
+var boundless = extent{2 * resource.Vast, 2 * resource.Vast, 16 * resource.Vast}
 
 // choose returns the closest node with room that the request will settle for
 // by now. Failing that, it returns when the request will settle for more, if ever.

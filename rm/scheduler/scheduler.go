@@ -36,6 +36,7 @@ type Scheduler struct {
 	arrivals  int64
 
 	nextReview time.Time
+	preemption preemption
 	grants     []Grant // of the slice under way
 }
 

@@ -1,0 +1,268 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// Preemption works in rounds. Each plans afresh which containers would have to
+// go for the asks that are owed room, node by node, so that nothing is killed
+// unless an ask then fits. A container gets a warning when a plan first names
+// it, and is killed if every plan has named it throughout the grace period.
+
+// preemption is what one round leaves to the next.
+type preemption struct {
+	next    time.Time
+	warned  map[*Container]time.Time
+	starved map[*tally]time.Time // since when a queue or an application has been below its due
+}
+
+// NextPreemption returns when [Scheduler.Preempt] next has work.
+func (s *Scheduler) NextPreemption() (time.Time, bool) {
+	last := &s.preemption
+	return last.next, s.tree.Preemption.Enabled && (s.partition.root.asked > 0 || len(last.warned)+len(last.starved) > 0)
+}
+
+// Preempt runs a round if one is due. The caller tells the masters of the
+// containers to warn, and releases those to kill before it schedules again.
+func (s *Scheduler) Preempt(now time.Time) (warn, kill []*Container) {
+	p, last, rules := s.partition, &s.preemption, &s.tree.Preemption
+	if next, ok := s.NextPreemption(); !ok || now.Before(next) || s.Due(now) && p.all.anyOpen() {
+		return nil, nil
+	}
+	plan := newPlan(p, now, last.starved)
+	plan.make()
+	warned := map[*Container]time.Time{}
+	for _, victims := range plan.evictions {
+		ripe := true
+		for _, c := range victims {
+			since, known := last.warned[c]
+			if !known {
+				since, warn = now, append(warn, c)
+			}
+			warned[c], ripe = since, ripe && known && now.Sub(since) >= rules.Grace
+		}
+		if ripe {
+			kill = append(kill, victims...)
+		}
+	}
+	if len(kill) > 0 {
+		plan.dropRivalReservations()
+	}
+	*last = preemption{now.Add(rules.Interval), warned, plan.starved}
+	return warn, kill
+}
+
+// A plan is one round's picture of the cluster after its evictions.
+type plan struct {
+	*partition
+	now                 time.Time
+	starved, starvedWas map[*tally]time.Time
+
+	shift     map[*tally]resource.Vector // from what each holds now
+	freed     map[*Node]resource.Vector  // and not yet given to an ask
+	chosen    map[*Container]bool
+	planned   map[*request]int
+	evictions [][]*Container // each makes room on one node
+	allowance float64        // the share of the partition that may still be taken
+
+	donors line[*donor]
+}
+
+func newPlan(p *partition, now time.Time, starved map[*tally]time.Time) *plan {
+	return &plan{
+		partition: p, now: now, starvedWas: starved, starved: map[*tally]time.Time{},
+		shift: map[*tally]resource.Vector{}, freed: map[*Node]resource.Vector{}, chosen: map[*Container]bool{}, planned: map[*request]int{},
+	}
+}
+
+// holds is what a queue, user or application would have under the plan.
+func (p *plan) holds(t *tally) resource.Vector { return t.allocated().Plus(p.shift[t]) }
+
+func (p *plan) move(a *App, size resource.Vector, sign int64) {
+	for t := &a.claim.tally; t != nil; t = t.up {
+		p.shift[t] = p.shift[t].Plus(size.Times(sign))
+	}
+}
+
+func (p *plan) compare(v, w resource.Vector) int { return p.calc.Compare(v, w, p.total) }
+
+// A donor is a leaf that containers may be taken from.
+type donor struct {
+	turn  ticket[*donor]
+	share *share
+	apps  []*App // the last in line first; nil until needed
+	tasks map[*App][]*Container
+}
+
+func (p *plan) lineUp(d *donor) {
+	d.turn.item = d
+	excess := p.calc.Share(p.holds(&d.share.tally), d.share.nominal().Max(resource.Of(1, 1)))
+	p.donors.put(&d.turn, rank{load: -excess}, extent{})
+}
+
+// appsInLine lists a leaf's active applications in the order in which they are served.
+func (s *share) appsInLine() []*App {
+	apps := slices.DeleteFunc(slices.Collect(s.queue.apps.all()), func(a *App) bool { return a.stage != active })
+	slices.SortFunc(apps, func(a, b *App) int { return a.rank().compare(b.rank()) })
+	return apps
+}
+
+// containersOf lists an application's containers with the least urgent and
+// newest first, which loses least work, and its master last.
+func (d *donor) containersOf(a *App, chosen map[*Container]bool) []*Container {
+	list, known := d.tasks[a]
+	if !known {
+		list = slices.Collect(a.containers.all())
+		slices.Reverse(list)
+		slices.SortStableFunc(list, func(b, c *Container) int { return cmp.Compare(c.expendability(), b.expendability()) })
+	}
+	for len(list) > 0 && chosen[list[0]] {
+		list = list[1:]
+	}
+	d.tasks[a] = list
+	return list
+}
+
+func (c *Container) expendability() int64 {
+	if c.Master {
+		return -1 << 32
+	}
+	return int64(c.Priority)
+}
+
+// A right is an application's title to others' containers.
+type right struct {
+	app  *App
+	owed func() bool // whether it is still owed room
+	// spares reports whether the victim can spare what the plan has taken of it.
+	spares func(victim *App) bool
+	within *queue // where victims must be
+}
+
+// exercise plans evictions for the application's asks, for as long as it is owed room.
+func (p *plan) exercise(title right) {
+	a := title.app
+	requests := slices.Collect(a.requests.all())
+	slices.SortStableFunc(requests, func(q, r *request) int { return q.rank().compare(r.rank()) })
+	for _, r := range requests {
+		for p.planned[r] < r.count && r.turn.line != &p.delayed && title.owed() && p.mayGrow(a) {
+			n := p.roomLeftFor(r)
+			if n == nil && p.allowance > 0 {
+				n = p.evictFor(r, title)
+			}
+			if n == nil {
+				break
+			}
+			p.freed[n] = p.freed[n].Minus(r.size)
+			p.planned[r]++
+			p.move(a, r.size, 1)
+		}
+	}
+}
+
+func (p *plan) mayGrow(a *App) bool {
+	u := a.claim.account
+	return !u.share.conf.Users.Limited || p.compare(p.holds(&u.tally), u.limit()) <= 0
+}
+
+// roomLeftFor returns the node of the last eviction, if that made room for this ask too.
+func (p *plan) roomLeftFor(r *request) *Node {
+	if len(p.evictions) > 0 {
+		if n := p.evictions[len(p.evictions)-1][0].Node; r.accepts(n) && p.calc.Fits(r.size, n.free().Plus(p.freed[n])) {
+			return n
+		}
+	}
+	return nil
+}
+
+// evictFor goes through the donors' containers until those of one node make
+// room for the request, and returns that node. It turns to masters last.
+func (p *plan) evictFor(r *request, title right) *Node {
+	for s := r.app.claim.account.share; s != nil; s = s.parent {
+		if !p.calc.Fits(r.size, s.limits().ceiling.Minus(p.holds(&s.tally)).Max(nothing)) && title.within.contains(s.queue) {
+			title.within = s.queue // room from elsewhere would not lift this maximum
+		}
+	}
+	gathered := map[*Node][]*Container{}
+	for _, masters := range []bool{false, true} {
+		for t := p.donors.head(); t != nil; t = t.next(extent{}) {
+			if !title.within.contains(t.item.share.queue) {
+				continue
+			}
+			if n := p.gather(t.item, masters, r, title, gathered); n != nil {
+				p.lineUp(t.item)
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+func (p *plan) gather(d *donor, masters bool, r *request, title right, gathered map[*Node][]*Container) *Node {
+	if d.tasks == nil {
+		d.apps, d.tasks = d.share.appsInLine(), map[*App][]*Container{}
+		slices.Reverse(d.apps)
+	}
+	for _, victim := range d.apps {
+		if victim == r.app || !title.spares(victim) || masters && !p.yieldsMasters(d.share) {
+			continue
+		}
+		for _, c := range d.containersOf(victim, p.chosen) {
+			n := c.Node
+			if c.Master != masters || p.chosen[c] || !n.eligible || !r.accepts(n) || !p.calc.Fits(r.size, n.capacity) {
+				continue
+			}
+			if victims := append(gathered[n], c); p.affordable(victims, title) {
+				if gathered[n] = victims; p.evictIfEnough(victims, r) {
+					return n
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *plan) affordable(victims []*Container, title right) bool {
+	for _, c := range victims {
+		p.move(c.App, c.size, -1)
+	}
+	ok := !slices.ContainsFunc(victims, func(c *Container) bool { return !title.spares(c.App) })
+	for _, c := range victims {
+		p.move(c.App, c.size, 1)
+	}
+	return ok
+}
+
+func (p *plan) evictIfEnough(victims []*Container, r *request) bool {
+	n, sum := victims[0].Node, nothing
+	for _, c := range victims {
+		sum = sum.Plus(c.size)
+	}
+	if !p.calc.Fits(r.size, n.free().Plus(p.freed[n]).Plus(sum)) {
+		return false
+	}
+	for _, c := range victims {
+		p.chosen[c] = true
+		p.move(c.App, c.size, -1)
+	}
+	p.freed[n] = p.freed[n].Plus(sum)
+	p.allowance -= p.calc.Share(sum, p.total)
+	p.evictions = append(p.evictions, victims)
+	return true
+}
+
+// dropRivalReservations keeps the freed room from going to a reservation of someone who is not owed it.
+func (p *plan) dropRivalReservations() {
+	for t := p.reserving.head(); t != nil; {
+		r := t.item
+		if t = t.next(boundless); p.planned[r] == 0 {
+			r.dropReservations(0)
+			r.settle()
+			r.app.rerank()
+		}
+	}
+}
