@@ -170,7 +170,7 @@ func (f *fairFile) fill(q *Queue) {
 }
 
 // maxFairChildren bounds the memory that submissions to made-up queues can take.
-const maxFairChildren = 100_000
+const maxFairChildren = 10_000
 
 func (f *fairFile) fillCreated(q *Queue) error {
 	f.fill(q)

@@ -116,10 +116,13 @@ func (s *share) wakeUsers() {
 // overLimit reports whether the user must wait. As in stock, a user who is
 // exactly at the limit may take one more container.
 func (u *account) overLimit() bool {
-	if !u.share.conf.Users.Limited {
+	p, rules := u.share.partition, &u.share.conf.Users
+	if !rules.Limited {
 		return false
 	}
-	p := u.share.partition
+	if rules.MinimumPercent >= 100 && u.weight >= 1 && p.calc.Compare(u.used, u.share.limits().userCeiling, p.total) <= 0 {
+		return false // by default only the ceiling can bind
+	}
 	return p.calc.Compare(u.used, u.limit(), p.total) > 0
 }
 

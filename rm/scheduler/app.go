@@ -10,27 +10,26 @@ type App struct {
 	ID    ids.App
 	Owner any // the caller's own record
 
-	claim    claim
-	queue    *queue // nil once removed
-	path     string
-	user     *user
-	priority int32
-	arrival  int64
-	status   appStatus
-	inQueue  link[*App]
-
-	stage   stage
-	wait    ticket[*App] // at a gate, or for the masters' share
-	attempt ids.Attempt
-	issued  int64 // containers of this attempt
-
-	masterAsks                 []Ask
-	masterSize                 resource.Vector
+	// What every grant reads comes first, and shares a few cache lines.
+	queue                      *queue // nil once removed
+	priority                   int32
+	stage                      stage
+	status                     appStatus
+	arrival                    int64
+	attempt                    ids.Attempt
+	issued                     int64 // containers of this attempt
+	containers                 list[*Container]
 	blacklist, masterBlacklist map[string]bool
+	claim                      claim
 
+	path       string
+	user       *user
+	inQueue    link[*App]
+	wait       ticket[*App] // at a gate, or for the masters' share
+	masterAsks []Ask
+	masterSize resource.Vector
 	requests   list[*request]
 	byKey      map[requestKey]*request
-	containers list[*Container]
 }
 
 // A user owns applications, in any queues.

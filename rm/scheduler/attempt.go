@@ -48,7 +48,7 @@ func (s *Scheduler) openAttempt(a *App, id ids.Attempt, masterSize resource.Vect
 		masterSize = s.tree.UnmanagedMasterSize
 	}
 	a.attempt, a.issued, a.masterSize = id, 0, masterSize
-	a.byKey, a.blacklist = map[requestKey]*request{}, map[string]bool{}
+	a.byKey = map[requestKey]*request{}
 }
 
 func (a *App) askForMaster() {

@@ -29,7 +29,7 @@ func (s *sim) auditNodes() {
 			used = used.Plus(c.size)
 		}
 		wantEqual(s.t, "the use of "+n.ID.Host, n.used, used)
-		for _, seat := range n.seats {
+		for _, seat := range n.seats[inRack:] {
 			indexed, want := seat.place.row(seat.place.bottom + seat.slot)[resource.Memory], int64(-1)
 			if n.open() {
 				want = n.free()[resource.Memory]

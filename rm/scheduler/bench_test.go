@@ -69,6 +69,17 @@ func benchQueues() (settings, leaves []string) {
 	return append(settings, "root.queues="+strings.Join(parents, ","), "maximum-applications=10000000"), leaves
 }
 
+func fairBenchQueues() string {
+	var leaves, parents strings.Builder
+	for l := range benchLeaves {
+		fmt.Fprintf(&leaves, `<queue name="l%d"><weight>%d</weight></queue>`, l, 1+l%3)
+	}
+	for p := range benchParents {
+		fmt.Fprintf(&parents, `<queue name="p%d">%s</queue>`, p, &leaves)
+	}
+	return "fair=" + parents.String()
+}
+
 // BenchmarkPlacement measures one grant and its share of the releases, on a
 // cluster of 20,000 nodes, 1,000 queues and 10,000 applications that all want more.
 func BenchmarkPlacement(b *testing.B) {
@@ -79,6 +90,8 @@ func BenchmarkPlacement(b *testing.B) {
 		"host-local":  {nil, 1, 70, hostAsks},
 		"full":        {nil, 1, 100, plainAsks},
 		"full, mixed": {[]string{noFactor}, 1, 100, mixedAsks},
+		"fair":        {[]string{fairBenchQueues()}, 1, 70, plainAsks},
+		"fifo":        {[]string{fifo}, 1, 70, plainAsks},
 		"priorities":  {nil, 1, 70, manyPriorities},
 	} {
 		b.Run(name, func(b *testing.B) { benchPlacement(b, load) })

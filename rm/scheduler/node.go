@@ -13,14 +13,14 @@ type Node struct {
 
 	partition      *partition // nil once removed
 	eligible       bool
+	reservedBy     *request
+	containers     list[*Container]
+	fresh          link[*Node] // in the partition's list of nodes to offer
 	seats          [levels]seat
 	capacity, used resource.Vector
-	containers     list[*Container]
 
-	reservedBy  *request
 	reservation link[*Node]   // in reservedBy's reservations
 	spare       ticket[*Node] // in the partition's line of reserved nodes
-	fresh       link[*Node]   // in the partition's list of nodes to offer
 }
 
 // A seat is a node's slot in the index of a place.
@@ -103,13 +103,16 @@ func (n *Node) open() bool {
 	return free[resource.Memory] > 0 && n.partition.calc.Fits(n.partition.smallest, free)
 }
 
-func (n *Node) reindex() {
-	values := closedRow
-	if n.open() {
-		free := n.free()
-		values = rowOf(n.partition.calc, &free, &n.capacity)
+func (n *Node) row() row {
+	if !n.open() {
+		return closedRow
 	}
-	for _, seat := range n.seats {
+	return rowOf(n.partition.calc, new(n.free()), &n.capacity)
+}
+
+func (n *Node) reindex() {
+	values := n.row()
+	for _, seat := range n.seats[inRack:] {
 		seat.place.set(seat.slot, values[:])
 	}
 	if p := n.partition; n.reservedBy != nil {

@@ -37,7 +37,7 @@ func (s *share) rank() rank {
 
 // rank is the application's position in its leaf.
 func (a *App) rank() rank {
-	conf, c := a.queue.conf, &a.claim
+	conf, c := a.claim.account.share.conf, &a.claim
 	if conf.Order == queueconf.ByArrival {
 		return a.arrivalRank()
 	}

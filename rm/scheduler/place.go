@@ -20,7 +20,8 @@ const (
 //
 // The index is a complete binary tree with a row for each node at the bottom,
 // and above them the largest amounts beneath. A search starts where the last
-// one ended, which spreads containers as heartbeats do in stock.
+// one ended, which spreads containers as heartbeats do in stock. A host has so
+// few nodes that it goes without.
 type place struct {
 	name   string
 	level  level
@@ -51,7 +52,7 @@ var closedRow = row(slices.Repeat([]int64{-1}, len(row{})))
 func (p *place) row(i int) []int64 { return p.rows[i*p.width : (i+1)*p.width] }
 
 func (p *place) add(n *Node) {
-	if len(p.nodes) == p.bottom {
+	if p.level != onHost && len(p.nodes) == p.bottom {
 		p.grow()
 	}
 	n.seats[p.level] = seat{p, len(p.nodes)}
@@ -72,8 +73,10 @@ func (p *place) remove(n *Node) {
 	slot, last := n.seats[p.level].slot, len(p.nodes)-1
 	p.nodes[slot] = p.nodes[last]
 	p.nodes[slot].seats[p.level].slot = slot
-	p.set(slot, p.row(p.bottom+last))
-	p.set(last, closedRow[:])
+	if p.level != onHost {
+		p.set(slot, p.row(p.bottom+last))
+		p.set(last, closedRow[:])
+	}
 	p.nodes = slices.Delete(p.nodes, last, last+1)
 }
 
@@ -97,6 +100,9 @@ func (p *place) anyOpen() bool { return len(p.nodes) > 0 && p.rows[p.width] >= 0
 // find returns the next node in turn that has at least the wanted amounts and
 // that the request accepts, or nil.
 func (p *place) find(want *row, r *request) *Node {
+	if p.level == onHost {
+		return p.findOnHost(want, r)
+	}
 	if len(p.nodes) == 0 || !p.has(1, want) {
 		return nil
 	}
@@ -107,6 +113,18 @@ func (p *place) find(want *row, r *request) *Node {
 				p.cursor = slot + 1
 				return n
 			}
+		}
+	}
+	return nil
+}
+
+func (p *place) findOnHost(want *row, r *request) *Node {
+	for range p.nodes {
+		slot := p.cursor % len(p.nodes)
+		p.cursor = slot + 1
+		n := p.nodes[slot]
+		if own := n.row(); covers(own[:p.width], want) && r.accepts(n) {
+			return n
 		}
 	}
 	return nil
@@ -136,8 +154,10 @@ func (p *place) seek(slot int, want *row) int {
 	}
 }
 
-func (p *place) has(i int, want *row) bool {
-	for k, amount := range p.row(i) {
+func (p *place) has(i int, want *row) bool { return covers(p.row(i), want) }
+
+func covers(amounts []int64, want *row) bool {
+	for k, amount := range amounts {
 		if amount < want[k] {
 			return false
 		}

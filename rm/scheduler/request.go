@@ -86,6 +86,9 @@ func (s *Scheduler) UpdateBlacklist(a *App, add, remove []string) {
 	if a.stage == idle || len(add)+len(remove) == 0 {
 		return
 	}
+	if a.blacklist == nil {
+		a.blacklist = map[string]bool{}
+	}
 	for _, name := range add {
 		a.blacklist[name] = true
 	}
