@@ -116,8 +116,8 @@ done`)
 		ApplicationId: id, MaxAppAttempts: new(int32(1)), Resource: &pb.Resource{Memory: new(int64(1024)), VirtualCores: new(int32(1))},
 		LogAggregationContext: &pb.LogAggregationContext{RolledLogsIncludePattern: new("^roll"), ExcludePattern: new("skip")},
 		AmContainerSpec: &pb.ContainerLaunchContext{
-			Command:          []string{"bash " + script + " <LOG_DIR>"},
-			Application_ACLs: []*pb.ApplicationACLMap{{AccessType: pb.ApplicationAccessType_APPACCESS_VIEW_APP.Enum(), Acl: new("viewer")}},
+			Command:         []string{"bash " + script + " <LOG_DIR>"},
+			ApplicationAcls: []*pb.ApplicationACLMap{{AccessType: pb.ApplicationAccessType_APPACCESS_VIEW_APP.Enum(), Acl: new("viewer")}},
 		},
 	}})
 	app := ids.AppFromProto(id)
