@@ -147,8 +147,8 @@ func unreadableResources(t *testing.T, c *harness.Cluster) {
 	c.Java("org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", "zone", "-path", zone).Run(t)
 	c.FS("-touchz", striped+"/f", zone+"/f").Run(t) // striped data would need six DataNodes
 	wantLocalizationFailures(t, c, map[string]*pb.LocalResource{
-		"erasure-coded (policy RS-6-3-1024k)": hdfsResource(t, c.HDFS, striped+"/f", pb.LocalResourceVisibility_PRIVATE),
-		"encryption zone":                     hdfsResource(t, c.HDFS, zone+"/f", pb.LocalResourceVisibility_PRIVATE),
+		"erasure-coded":   hdfsResource(t, c.HDFS, striped+"/f", pb.LocalResourceVisibility_PRIVATE),
+		"encryption zone": hdfsResource(t, c.HDFS, zone+"/f", pb.LocalResourceVisibility_PRIVATE),
 	})
 	files := openHDFS(t, c.HDFS)
 	for _, dir := range []string{striped, zone} {

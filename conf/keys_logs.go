@@ -26,7 +26,7 @@ var (
 	LogRollInterval     = Duration("yarn.nodemanager.log-aggregation.roll-monitoring-interval-seconds", -time.Second, time.Second)
 	LogRollIntervalMin  = Duration("yarn.nodemanager.log-aggregation.roll-monitoring-interval-seconds.min", time.Hour, time.Second)
 	LogRollUnlimited    = Bool("yarn.nodemanager.log-aggregation.debug-enabled", false)
-	LogPolicy           = String("yarn.nodemanager.log-aggregation.policy.class", "")
+	LogPolicy           = String("yarn.nodemanager.log-aggregation.policy.class", "org.apache.hadoop.yarn.server.nodemanager.containermanager.logaggregation.AllContainerLogAggregationPolicy")
 	LogPolicyParameters = String("yarn.nodemanager.log-aggregation.policy.parameters", "")
 	LogUploads          = Int("yarn.nodemanager.logaggregation.threadpool-size-max", 100, AtLeast(1))
 	LogLocalCleanup     = Bool("yarn.log-aggregation.enable-local-cleanup", true)

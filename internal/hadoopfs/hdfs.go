@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -120,8 +119,8 @@ func checkPlain(fi fs.FileInfo) error {
 	if status.GetFileEncryptionInfo() != nil || status.GetFlags()&hasCrypt != 0 {
 		return unsupported("it is in an HDFS encryption zone, and encrypted files are not supported")
 	}
-	if policy := status.GetEcPolicy(); policy != nil {
-		return unsupported(fmt.Sprintf("it is erasure-coded (policy %s), and erasure-coded files are not supported", policy.GetName()))
+	if status.GetEcPolicy() != nil {
+		return unsupported("it is erasure-coded, and erasure-coded files are not supported")
 	}
 	return nil
 }

@@ -208,7 +208,7 @@ func TestUsersAndTokensNeverShareAConnection(t *testing.T) {
 
 func TestCodedAndEncryptedFilesFailByName(t *testing.T) {
 	for want, extra := range map[string]string{
-		"erasure-coded (policy RS-6-3)": `ecPolicy{id:1 name:"RS-6-3"}`,
+		"erasure-coded": `ecPolicy{id:1}`,
 		"encryption zone": `fileEncryptionInfo{suite:AES_CTR_NOPADDING cryptoProtocolVersion:ENCRYPTION_ZONES
 			key:"k" iv:"i" keyName:"n" ezKeyVersionName:"v"}`,
 	} {

@@ -42,7 +42,7 @@ func settingsFrom(cfg *conf.Config, log *slog.Logger) settings {
 		log.Warn("logs roll at the minimum interval, not the one configured", "key", conf.LogRollIntervalMin.Name(), "interval", least)
 		s.rollInterval = least
 	}
-	if s.policy != "" && policyNamed(s.policy, "") == nil {
+	if policyNamed(s.policy, "") == nil {
 		log.Warn("the log aggregation policy is Java code, so all containers' logs are uploaded", "key", conf.LogPolicy.Name(), "class", s.policy)
 	}
 	return s
