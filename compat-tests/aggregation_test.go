@@ -185,7 +185,10 @@ func TestStockReadsOurAggregatedLogs(t *testing.T) {
 	t.Parallel()
 	a := startAggregation(t)
 	history := *a.Cluster
-	history.Settings = a.Settings.With(harness.Settings{"yarn.acl.enable": "true", "yarn.admin.acl": "nobody"})
+	history.Settings = a.Settings.With(harness.Settings{
+		"yarn.acl.enable": "true", "yarn.admin.acl": "nobody",
+		"hadoop.http.filter.initializers": "org.apache.hadoop.security.AuthenticationFilterInitializer", // takes ?user.name=
+	})
 	history.StartHistoryServer(t)
 	for _, format := range []string{"TFile", "IFile"} {
 		node := a.startNode(t, harness.Bobbin, format, "none")
