@@ -142,7 +142,7 @@ final class App implements AutoCloseable {
             "the master's token",
             () ->
                 StringUtils.substringBetween(
-                    Task.log(container.getNodeHttpAddress(), container.getContainerId()),
+                    Task.log(cluster, container.getNodeHttpAddress(), container.getContainerId()),
                     "token:",
                     ":"),
             Objects::nonNull);

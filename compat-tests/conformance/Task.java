@@ -57,14 +57,14 @@ final class Task {
   }
 
   /**
-   * Returns a container's {@link #LOG} as its node serves it, or nothing if it is not there yet.
+   * Returns a container's {@link #LOG} as its node serves it, or why it could not be read.
    */
-  static String log(String nodeUrl, ContainerId id) {
-    URI uri = URI.create(nodeUrl + "/ws/v1/node/containers/" + id + "/logs/progress");
+  static String log(Cluster cluster, String nodeUrl, ContainerId id) {
+    URI uri = URI.create(nodeUrl + "/ws/v1/node/containers/" + id + "/logs/progress?user.name=" + cluster.user());
     try (InputStream body = uri.toURL().openStream()) {
       return new String(body.readAllBytes(), StandardCharsets.UTF_8);
     } catch (IOException notYet) {
-      return "";
+      return notYet.toString();
     }
   }
 
@@ -123,7 +123,7 @@ final class Task {
   void awaitLog(String text) throws Exception {
     await(
         "the container to note " + text,
-        () -> log("http://" + container.getNodeHttpAddress(), id()),
+        () -> log(cluster, "http://" + container.getNodeHttpAddress(), id()),
         log -> log.contains(text));
   }
 
