@@ -10,6 +10,7 @@ func commands() []*cobra.Command {
 		newDevCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),
+		newSimulateCommand(),
 		newVersionCommand(),
 	}, newYarnCommands()...)
 }
