@@ -1,43 +1,36 @@
 // Package rm is the ResourceManager: its four RPC services and its web port.
 //
+// A [Daemon] owns the ports and the state store. All else belongs to a term,
+// which lasts while the daemon is the active one and leaves nothing behind.
+//
 // A service decodes a call, enters the core (package cluster) once or in a few
 // bounded pieces, and signs and encodes the answer outside the lock.
 package rm
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/conf"
-	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
-	"github.com/bobbin-yarn/bobbin/internal/httpd"
-	"github.com/bobbin-yarn/bobbin/internal/listen"
-	"github.com/bobbin-yarn/bobbin/internal/topology"
-	"github.com/bobbin-yarn/bobbin/protocols"
-	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
-	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/store"
-	"github.com/bobbin-yarn/bobbin/rm/web"
 )
 
 // Daemon is a running ResourceManager.
 type Daemon struct {
-	ports ports
-	tasks *errgroup.Group
+	cfg     *conf.Config
+	log     *slog.Logger
+	backend store.Backend
+	ports   ports
+	tasks   *errgroup.Group
 }
 
-// Addresses returns the five addresses that others should dial, by the names of their keys.
+// Addresses returns the addresses that others should dial, by the names of their keys.
 func (d *Daemon) Addresses() map[string]string {
 	addresses := map[string]string{}
 	for key, port := range d.ports {
-		addresses[key] = port.Advertised().String()
+		addresses[key] = port.Turn().Advertised().String()
 	}
 	return addresses
 }
@@ -50,112 +43,24 @@ func Start(ctx context.Context, cfg *conf.Config, log *slog.Logger) (*Daemon, er
 // Wait returns when the ResourceManager has stopped, with the error that stopped it, if any.
 func (d *Daemon) Wait() error { return d.tasks.Wait() }
 
-// services is what the RPC services share.
-type services struct {
-	*settings
-	core       *core
-	auth       *auth.Authority
-	attributes *attributes
-	log        *slog.Logger
-
-	needsGroups atomic.Bool // whether the present queues look at users' groups
-}
-
 func start(ctx context.Context, cfg *conf.Config, log *slog.Logger, backend store.Backend) (*Daemon, error) {
-	settings, err := readSettings(cfg, log)
-	if err != nil {
-		return nil, err
-	}
-	authority, err := auth.New(cfg, log)
-	if err != nil {
-		return nil, err
-	}
-	records := store.New(backend, log)
-	state, err := records.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ports, err := openPorts(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-
 	tasks, ctx := errgroup.WithContext(ctx)
-	d := &Daemon{ports: ports, tasks: tasks}
-	webAddress := ports.of(conf.RMWebAddress).Advertised().String()
-	settings.cluster.WebURL = "http://" + webAddress
-	settings.cluster.ProxyURL = "http://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
-	books := cluster.New(time.Now(), settings.cluster, settings.queues, state)
-	books.StartHosts(settings.hosts)
-	books.SetNodeSizes(settings.nodeSizes)
-
-	s := &services{settings: settings, auth: authority, attributes: newAttributes(), log: log}
-	s.needsGroups.Store(settings.queues.NeedsGroups)
-	s.core = newCore(books, records, newLauncher(ctx, cfg, settings.types, log), log)
-	tasks.Go(func() error { s.core.run(ctx); return nil })
-
-	clients, masters := &clientService{s}, &masterService{s}
-	d.serve(ctx, conf.RMAddress, s.newServer(clients.login, false), clients.handle)
-	d.serve(ctx, conf.RMSchedulerAddress, s.newServer(masters.login, true), masters.handle)
-	d.serve(ctx, conf.RMTrackerAddress, s.newServer(nil, false), (&trackerService{s, topology.New(cfg, log)}).handle)
-	d.serve(ctx, conf.RMAdminAddress, s.newServer(nil, false), (&adminService{services: s}).handle)
-	pages := web.Handler(web.Options{ID: books.ID(), Version: protocols.HadoopVersion, Types: settings.types, Metrics: s.metrics})
-	tasks.Go(func() error { return httpd.Serve(ctx, ports.of(conf.RMWebAddress), pages, log) })
-
-	log.Info("ResourceManager is up", "address", ports.of(conf.RMAddress).Advertised(),
-		"web", settings.cluster.WebURL, "scheduler", settings.queues.Scheduler)
+	d := &Daemon{cfg: cfg, log: log, backend: backend, ports: ports{}, tasks: tasks}
+	if err := d.begin(ctx); err != nil {
+		tasks.Go(func() error { return err })
+		return nil, tasks.Wait()
+	}
 	return d, nil
 }
 
-func (s *services) newServer(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) *hadooprpc.Server {
-	options := s.auth.ServerOptions()
-	options.Tokens, options.RequireToken, options.MapError = login, tokenOnly, yarnerr.Remote
-	return hadooprpc.NewServer(options)
-}
-
-func (d *Daemon) serve(ctx context.Context, port conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) {
-	handle(server)
-	d.tasks.Go(func() error { return server.Serve(d.ports.of(port)) })
-	d.tasks.Go(func() error {
-		<-ctx.Done()
-		return server.Close()
-	})
-}
-
-func (s *services) metrics() (metrics cluster.Metrics) {
-	s.core.update(func(c *cluster.Cluster) { metrics = c.Metrics() })
-	return metrics
-}
-
-// caller says who makes a call. It may look up their groups, so it comes before the lock.
-func (s *services) caller(ctx context.Context) cluster.Caller {
-	user := s.auth.Caller(ctx)
-	return cluster.Caller{User: user, Admin: s.auth.IsAdmin(user)}
-}
-
-// ports holds the listeners by the names of their keys.
-type ports map[string]*listen.Listener
-
-func (p ports) of(key conf.RMAddressKey) *listen.Listener { return p[key.Name()] }
-
-// openPorts opens all five ports or none, and names every one that is taken.
-func openPorts(ctx context.Context, cfg *conf.Config) (ports, error) {
-	opened := ports{}
-	var errs []error
-	for _, key := range []conf.RMAddressKey{
-		conf.RMAddress, conf.RMSchedulerAddress, conf.RMTrackerAddress, conf.RMAdminAddress, conf.RMWebAddress,
-	} {
-		if l, err := listen.Open(ctx, key.Endpoint(cfg)); err != nil {
-			errs = append(errs, err)
-		} else {
-			opened[key.Name()] = l
-		}
+func (d *Daemon) begin(ctx context.Context) error {
+	if err := d.openPorts(ctx); err != nil {
+		return err
 	}
-	if len(errs) == 0 {
-		return opened, nil
+	t, err := d.startTerm(ctx, d.cfg)
+	if err != nil {
+		return err
 	}
-	for _, l := range opened {
-		l.Close()
-	}
-	return nil, errors.Join(errs...)
+	d.tasks.Go(t.tasks.Wait)
+	return nil
 }
