@@ -65,6 +65,7 @@ type container struct {
 	fetchers sync.WaitGroup // localizations that run beside the command
 
 	place place // set by run before the state first becomes running
+	peak  peak
 
 	// Guarded by node.mu.
 	reported bool // its end went out in a heartbeat

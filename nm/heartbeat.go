@@ -53,6 +53,7 @@ func (n *node) heartbeat(responseID int32) *pb.NodeHeartbeatRequest {
 		if !c.reported {
 			s := c.status()
 			c.reported = s.GetState() == pb.ContainerState_C_COMPLETE
+			c.reportPeak(s, c.reported || responseID == 0)
 			status.ContainersStatuses = append(status.ContainersStatuses, s)
 		}
 		n.dropIfSettled(c, now)

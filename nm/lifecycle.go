@@ -148,7 +148,7 @@ func (c *container) stopProcess() *launch.Process {
 	if process == nil {
 		return nil
 	}
-	defer c.node.memory.Forget(c.id)
+	defer c.stopMeasuring()
 	if err := process.Stop(c.node.settings.killGrace); err != nil {
 		c.node.log.Error("could not end a container's processes", "container", c.id, "error", err)
 	}

@@ -32,6 +32,7 @@ type container struct {
 	measured time.Time
 	seen     map[processID]float64 // CPU seconds of each process at the last pass
 	used     usage
+	peak     int64 // of physical memory, in bytes
 	cores    float64
 	killed   time.Time
 }
@@ -115,6 +116,7 @@ func (c *container) record(now time.Time, t tree) (aged usage) {
 		c.cores = cpu / elapsed.Seconds()
 	}
 	c.measured, c.seen, c.used = now, seen, t.usage()
+	c.peak = max(c.peak, c.used.physical)
 	return aged
 }
 

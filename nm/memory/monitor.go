@@ -76,6 +76,16 @@ func (m *Monitor) Forget(id ids.Container) {
 	delete(m.ledger.containers, id)
 }
 
+// Peak returns the most physical memory, in MiB, that a pass has seen a watched container use.
+func (m *Monitor) Peak(id ids.Container) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.ledger.containers[id]; c != nil {
+		return (c.peak + 1<<20 - 1) >> 20
+	}
+	return 0
+}
+
 // Utilization returns what a heartbeat says of the containers' and the node's use.
 func (m *Monitor) Utilization() (containers, node *pb.ResourceUtilization) {
 	node = m.node.read(time.Now())
