@@ -1,111 +1,110 @@
 // Command bench measures Bobbin's daemons beside stock's, one after the other, and prints a table.
-// Both run on Hadoop's default intervals and the JVM's default flags, with one node.
+// Unless a row says otherwise, both run on Hadoop's default intervals and the JVM's default flags.
 //
-//	go run ./compat-tests/bench [-rows start,submit] [-runs 3]
+//	go run ./compat-tests/bench [-rows start,submit] [-runs 3] [-length 30s] [-only bobbin]
+//
+// A file adds rows by calling [add] or [addRow].
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
 )
 
-// row is one line of the table.
-type row struct {
-	name, title, unit string
-	samples           int // 0 leaves the number to -runs
-	moreIsBetter      bool
-	measure           func(harness.T, *harness.Cluster) float64
-}
-
-// Memory comes first, while the daemons have done nothing. Shuffle has enough samples for the JVM to warm up.
-var rows = []row{
-	{name: "memory", title: "Idle RM, resident", unit: "MiB", samples: 1, measure: rmMemory},
-	{name: "memory", title: "Idle NM, resident", unit: "MiB", samples: 1, measure: nmMemory},
-	{name: "start", title: "RM and NM start, to an active node", unit: "ms", samples: 3, measure: startTime},
-	{name: "submit", title: "Submit, to the master's command running", unit: "ms", samples: 15, measure: submitTime},
-	{name: "cli", title: "`application -list`", unit: "ms", samples: 5, measure: listTime},
-	{name: "shell", title: "DistributedShell, 4 containers", unit: "s", measure: shellTime},
-	{name: "wordcount", title: "MapReduce wordcount, 3 maps and 2 reducers", unit: "s", measure: wordCountTime},
-	{name: "spark", title: "PySpark word count, 2 executors", unit: "s", measure: sparkTime},
-	{name: "shuffle", title: "Shuffle fetches of 64 KiB per NM CPU-second", unit: "", samples: 9, moreIsBetter: true, measure: shuffleRate},
-}
+var (
+	runs   = flag.Int("runs", 1, "how often to run each whole job")
+	length = flag.Duration("length", 30*time.Second, "how long to measure a steady load")
+	only   = flag.String("only", "", "measure one side alone: stock or bobbin")
+)
 
 func main() { harness.Command(bench) }
 
 func bench(t harness.T) {
+	all := slices.SortedFunc(maps.Values(groups), func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.name, b.name))
+	})
 	var names []string
-	for _, r := range rows {
-		names = append(names, r.name)
+	for _, g := range all {
+		names = append(names, g.name)
 	}
-	list := flag.String("rows", strings.Join(slices.Compact(names), ","), "what to measure")
-	runs := flag.Int("runs", 1, "how often to run each whole job")
+	list := flag.String("rows", strings.Join(names, ","), "what to measure")
 	flag.Parse()
-	chosen := choose(t, strings.Split(*list, ","), max(*runs, 1))
-	harness.Binary(t) // so that no figure includes the build
-	theirs, ours := measure(t, harness.AllStock, chosen), measure(t, harness.AllBobbin, chosen)
-
-	fmt.Printf("| Median, on %d cores | Runs | Hadoop %s | Bobbin | Better by |\n|---|--:|--:|--:|--:|\n", runtime.NumCPU(), stock.HadoopVersion)
-	for i, r := range chosen {
-		ratio := theirs[i] / ours[i]
-		if r.moreIsBetter {
-			ratio = 1 / ratio
-		}
-		fmt.Printf("| %s | %d | %s | %s | %.1f× |\n", r.title, r.samples, r.format(theirs[i]), r.format(ours[i]), ratio)
-	}
-	fmt.Println("\nStock runs without libhadoop, so its NM forks for each chmod.")
-}
-
-func choose(t harness.T, names []string, runs int) []row {
-	for _, name := range names {
-		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name }) {
+	wanted := strings.Split(*list, ",")
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
 			t.Fatalf("no row is called %q; -help lists them", name)
 		}
 	}
-	var chosen []row
-	for _, r := range rows {
-		if r.samples == 0 {
-			r.samples = runs
-		}
-		if slices.Contains(names, r.name) {
-			chosen = append(chosen, r)
-		}
+	if !slices.Contains([]harness.Kind{"", harness.Stock, harness.Bobbin}, harness.Kind(*only)) {
+		t.Fatalf("-only takes stock or bobbin, not %q", *only)
 	}
-	return chosen
+	chosen := slices.DeleteFunc(all, func(g group) bool { return !slices.Contains(wanted, g.name) })
+	harness.Binary(t) // so that no figure includes the build
+	theirs, theirsFailed := measure(harness.AllStock, chosen)
+	ours, oursFailed := measure(harness.AllBobbin, chosen)
+
+	fmt.Printf("| On %d cores | Runs | Hadoop %s | Bobbin | Better by |\n|---|--:|--:|--:|--:|\n", runtime.NumCPU(), stock.HadoopVersion)
+	for _, g := range chosen {
+		printRows(theirs[g.name], ours[g.name])
+	}
+	fmt.Println("\nSeveral runs give their median. Stock runs without libhadoop, so its NM forks for each chmod.")
+	if failed := slices.Concat(theirsFailed, oursFailed); failed != nil {
+		t.Fatalf("failed: %s", strings.Join(failed, ", "))
+	}
 }
 
-// measure returns each row's median on one cluster.
-func measure(t harness.T, pairing harness.Pairing, chosen []row) (medians []float64) {
-	if !harness.Scoped(func(t harness.T) {
-		c := harness.Start(t, options(pairing))
-		for _, r := range chosen {
-			samples := make([]float64, r.samples)
-			for i := range samples {
-				samples[i] = r.measure(t, c)
+// measure returns the figures of each group by its name. A group that fails costs only its own.
+func measure(pairing harness.Pairing, chosen []group) (figures map[string][]figure, failed []string) {
+	if *only != "" && *only != pairing.Name {
+		return nil, nil
+	}
+	figures = map[string][]figure{}
+	harness.Scoped(func(whole harness.T) {
+		s := &side{Pairing: pairing, whole: whole}
+		for _, g := range chosen {
+			if !harness.Scoped(func(t harness.T) { figures[g.name] = g.measure(t, s) }) {
+				failed = append(failed, g.name+" on "+pairing.Name)
 			}
-			t.Logf("%s: %s: %.1f %s", pairing.Name, r.title, samples, r.unit)
-			slices.Sort(samples)
-			medians = append(medians, (samples[(r.samples-1)/2]+samples[r.samples/2])/2)
+			for _, f := range figures[g.name] {
+				whole.Logf("%s: %s: %s", pairing.Name, f.title, f.text())
+			}
 		}
-	}) {
-		t.Fatalf("the benchmark failed on %s", pairing.Name)
-	}
-	return medians
+	})
+	return figures, failed
 }
 
-func options(pairing harness.Pairing) harness.Options {
-	return harness.Options{Pairing: pairing, Nodes: 1, Untuned: true}
+// printRows pairs figures by their titles. One that only a single side has gets no ratio.
+func printRows(theirs, ours []figure) {
+	var printed []string
+	for _, f := range slices.Concat(ours, theirs) {
+		if slices.Contains(printed, f.title) {
+			continue
+		}
+		printed = append(printed, f.title)
+		their, our, ratio := find(theirs, f.title), find(ours, f.title), ""
+		switch {
+		case their == nil || our == nil || their.value == 0 || our.value == 0:
+		case f.moreIsBetter:
+			ratio = fmt.Sprintf("%.1f×", our.value/their.value)
+		default:
+			ratio = fmt.Sprintf("%.1f×", their.value/our.value)
+		}
+		fmt.Printf("| %s | %d | %s | %s | %s |\n", f.title, max(f.samples, 1), their.text(), our.text(), ratio)
+	}
 }
 
-func (r row) format(value float64) string {
-	decimals := 1
-	if value >= 100 {
-		decimals = 0
+func find(figures []figure, title string) *figure {
+	if i := slices.IndexFunc(figures, func(f figure) bool { return f.title == title }); i >= 0 {
+		return &figures[i]
 	}
-	return strings.TrimSpace(fmt.Sprintf("%.*f %s", decimals, value, r.unit))
+	return nil
 }

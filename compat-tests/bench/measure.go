@@ -20,6 +20,20 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
+// Memory comes first, while the daemons have done nothing. Shuffle has enough samples for the JVM to warm up.
+var (
+	_ = addRow("memory", 20,
+		row{title: "Idle RM, resident", unit: "MiB", samples: 1, measure: rmMemory},
+		row{title: "Idle NM, resident", unit: "MiB", samples: 1, measure: nmMemory})
+	_ = addRow("start", 30, row{title: "RM and NM start, to an active node", unit: "ms", samples: 3, measure: startTime})
+	_ = addRow("submit", 40, row{title: "Submit, to the master's command running", unit: "ms", samples: 15, measure: submitTime})
+	_ = addRow("cli", 50, row{title: "`application -list`", unit: "ms", samples: 5, measure: listTime})
+	_ = addRow("shell", 60, row{title: "DistributedShell, 4 containers", unit: "s", measure: shellTime})
+	_ = addRow("wordcount", 61, row{title: "MapReduce wordcount, 3 maps and 2 reducers", unit: "s", measure: wordCountTime})
+	_ = addRow("spark", 62, row{title: "PySpark word count, 2 executors", unit: "s", measure: sparkTime})
+	_ = addRow("shuffle", 70, row{title: "Shuffle fetches of 64 KiB per NM CPU-second", samples: 9, moreIsBetter: true, measure: shuffleRate})
+)
+
 func seconds(work func()) float64 {
 	start := time.Now()
 	work()
