@@ -197,7 +197,6 @@ var noticeRules = []rule{
 	tell(ResourceManager, `RM.placement-constraints.handler`, "placement constraints are not supported"),
 	tell(ResourceManager, `RM.opportunistic-container-allocation.enabled`, "opportunistic containers are not supported"),
 	tell(NodeManager, `NM.opportunistic-* NM.distributed-scheduling.enabled`, "opportunistic containers are not supported"),
-	tell(ResourceManager, `RM.scheduler.monitor.enable`, "containers are not preempted"),
 	tell(ResourceManager, `yarn.node-labels.enabled`, "node labels are not supported"),
 	tell(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only"),
 

@@ -17,7 +17,8 @@ import (
 // adminService answers `yarn rmadmin`. A refresh reads and checks all that it needs before it changes anything.
 type adminService struct {
 	*services
-	refreshing sync.Mutex // so that an older reading of the files can't land on a newer one
+	refreshing  sync.Mutex // so that an older reading of the files can't land on a newer one
+	queueSource queueSource
 }
 
 func (s *adminService) handle(server *hadooprpc.Server) {
@@ -74,21 +75,6 @@ func refresh[Req, Resp any](s *adminService, server *hadooprpc.Server, method ha
 		log.Info("refreshed")
 		return nil, nil
 	})
-}
-
-func (s *adminService) refreshQueues(cfg *conf.Config, _ *pb.RefreshQueuesRequest) error {
-	queues, err := readQueues(cfg, s.types, s.log)
-	if err == nil {
-		s.core.update(func(c *cluster.Cluster) {
-			if err = c.SetQueues(queues); err == nil {
-				s.needsGroups.Store(queues.NeedsGroups)
-			}
-		})
-	}
-	if err != nil {
-		return wrapped(yarnerr.IO.Errorf("Failed to re-init queues : %w", err))
-	}
-	return nil
 }
 
 func (s *adminService) refreshMaxPriority(cfg *conf.Config, _ *pb.RefreshClusterMaxPriorityRequest) error {

@@ -102,7 +102,7 @@ func (s *masterService) allocate(ctx context.Context, req *pb.AllocateRequest) (
 		NmTokens:                       convert(reply.Introductions, nodeToken),
 		AmRmToken:                      masterToken(reply.MasterKey, who.attempt),
 		UpdatedNodes:                   convert(reply.Nodes, s.updatedNode),
-		Preempt:                        preemption(reply.Doomed),
+		Preempt:                        reply.Preempt,
 		Limit:                          s.types.Proto(reply.Headroom),
 		NumClusterNodes:                new(int32(reply.ClusterNodes)),
 		ApplicationPriority:            &pb.Priority{Priority: &reply.Priority},
@@ -127,13 +127,4 @@ func (s *masterService) updatedNode(n cluster.NodeReport) *pb.NodeReport {
 		report.NodeUpdateType = pb.NodeUpdateType_NODE_UNUSABLE.Enum()
 	}
 	return report
-}
-
-func preemption(doomed []ids.Container) *pb.PreemptionMessage {
-	if len(doomed) == 0 {
-		return nil
-	}
-	return &pb.PreemptionMessage{StrictContract: &pb.StrictPreemptionContract{
-		Container: convert(doomed, func(id ids.Container) *pb.PreemptionContainer { return &pb.PreemptionContainer{Id: id.Proto()} }),
-	}}
 }

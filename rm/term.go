@@ -86,11 +86,12 @@ func (s *settings) openBooks(state *store.State) *cluster.Cluster {
 
 func (t *term) serveRPC(ctx context.Context) {
 	s := t.services
-	clients, masters := &clientService{s}, &masterService{s}
+	clients, masters, admins := &clientService{s}, &masterService{s}, &adminService{services: s}
+	t.tasks.Go(func() error { admins.watchAllocations(ctx); return nil })
 	t.serve(ctx, conf.RMAddress, s.newServer(clients.login, false), clients.handle)
 	t.serve(ctx, conf.RMSchedulerAddress, s.newServer(masters.login, true), masters.handle)
 	t.serve(ctx, conf.RMTrackerAddress, s.newServer(nil, false), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
-	t.serve(ctx, conf.RMAdminAddress, s.newServer(nil, false), (&adminService{services: s}).handle)
+	t.serve(ctx, conf.RMAdminAddress, s.newServer(nil, false), admins.handle)
 }
 
 func (t *term) serveWeb(ctx context.Context, id int64) {

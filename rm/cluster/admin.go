@@ -184,12 +184,12 @@ func (c *Cluster) resizeNode(n *node, size NodeSize) {
 	}
 	for _, k := range c.surplus(n) {
 		if k.state != waiting {
-			k.app.mail.doomed = append(k.app.mail.doomed, k)
+			k.doom()
 		}
 	}
 	c.after(&n.overcommit, size.Grace, func() {
 		for _, k := range c.surplus(n) {
-			c.revoke(k, exitPreempted, "Container preempted by scheduler")
+			c.evict(k)
 		}
 	})
 }

@@ -39,6 +39,7 @@ type app struct {
 	released   map[ids.Container]bool // by its master, before their nodes reported them to this ResourceManager
 	mail       mailbox
 	usage      meter
+	preempted  Preempted
 	logs       logProgress
 	logsDue    time.Time
 }

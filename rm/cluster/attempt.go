@@ -49,6 +49,7 @@ type attempt struct {
 
 	usageBefore seconds // the application's, when this attempt began
 	granted     int32
+	preempted   Preempted
 }
 
 // ending is how an attempt ends.

@@ -94,6 +94,7 @@ func (c *Cluster) Advance(now time.Time) {
 
 // Schedule grants containers for about a millisecond at most.
 func (c *Cluster) Schedule() {
+	c.preempt()
 	if !c.schedulingDue() {
 		return
 	}
@@ -112,12 +113,15 @@ func (c *Cluster) schedulingDue() bool { return !c.paused && c.sched.Due(c.now) 
 
 // NextTurn returns the time at which the cluster needs a turn even if no event comes.
 func (c *Cluster) NextTurn() time.Time {
-	if c.schedulingDue() {
+	if c.schedulingDue() || c.preemptionDue() {
 		return c.now
 	}
 	next := c.timers[0].at // never empty: keys always have a roll ahead
 	if wake, ok := c.sched.NextWake(); ok && !c.paused && wake.Before(next) {
-		return wake
+		next = wake
+	}
+	if round, ok := c.sched.NextPreemption(); ok && !c.paused && round.Before(next) {
+		next = round
 	}
 	return next
 }

@@ -26,6 +26,7 @@ type container struct {
 	app     *app
 	node    *node
 	state   containerState
+	doomed  bool // a warning of its preemption is in the mail
 	created time.Time
 	expiry  timer  // of a grant, or an increase, that isn't put to use
 	beat    uint64 // the node's latest report that named it

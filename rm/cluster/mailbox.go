@@ -13,7 +13,7 @@ type mailbox struct {
 	grants         []*container
 	resized        []*container
 	inherited      []*container // of earlier attempts, reported by their nodes after the master registered
-	doomed         []*container // to be killed because their node has shrunk
+	doomed         []*container // to be killed to make room for others, or because their node has shrunk
 	completed      []completion
 	sent           []completion // in the last reply, which the master's next call shows that it got
 	lastNodeChange uint64

@@ -93,7 +93,7 @@ type Allocation struct {
 	Inherited     []Grant
 	Introductions []Grant // one container on each node for which the master needs a new token
 	Completed     []*pb.ContainerStatus
-	Doomed        []ids.Container
+	Preempt       *pb.PreemptionMessage
 	UpdateErrors  []*pb.UpdateContainerError
 	Nodes         []NodeReport // that have changed
 	Headroom      resource.Vector
@@ -219,9 +219,7 @@ func (c *Cluster) deliver(t *attempt, reply *Allocation) {
 	for _, k := range take(&mail.inherited) {
 		reply.Inherited = append(reply.Inherited, post.describe(k))
 	}
-	for _, k := range take(&mail.doomed) {
-		reply.Doomed = append(reply.Doomed, k.id())
-	}
+	reply.Preempt = c.takeWarnings(mail)
 	reply.Introductions, reply.Headroom = post.introductions, c.sched.Headroom(t.app.slot)
 }
 

@@ -44,6 +44,14 @@ func (s seconds) proto(types *resource.Types) []*pb.StringLongMap {
 	return entries
 }
 
+func (s *seconds) addProto(types *resource.Types, entries []*pb.StringLongMap) {
+	for _, entry := range entries {
+		if i, ok := types.Index(entry.GetKey()); ok {
+			s[i] += float64(entry.GetValue())
+		}
+	}
+}
+
 // rate counts events by the second.
 type rate struct {
 	second        int64

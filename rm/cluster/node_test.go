@@ -188,7 +188,9 @@ func TestResizingNodes(t *testing.T) {
 
 	small.Grace = time.Minute
 	s.SetNodeSizes([]NodeSize{small})
-	want(t, "warned", fmt.Sprint(j.poll().Doomed), fmt.Sprint([]any{tasks[2].ID, tasks[1].ID}))
+	warned := j.poll().Preempt.GetContract().GetContainer()
+	want(t, "warned", len(warned), 2)
+	want(t, "warned first", ids.ContainerFromProto(warned[0].GetId()), tasks[2].ID)
 	s.pass(time.Minute)
 	want(t, "exits", exits(j.poll()), "[-102 -102]")
 	want(t, "at its next registration", *n.register().Capacity, small.Capacity)

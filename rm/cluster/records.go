@@ -76,6 +76,8 @@ func (c *Cluster) attemptWrite(t *attempt) store.Write {
 		AppAttemptTokens: tokens.Credentials{}.Bytes(), // without a bundle, stock would refuse the master's token
 		MemorySeconds:    new(int64(usage[resource.Memory])), VcoreSeconds: new(int64(usage[resource.VCores])),
 		ApplicationResourceUsageMap: usage.proto(c.cfg.Types), TotalAllocatedContainers: new(t.granted),
+		PreemptedMemorySeconds: new(t.preempted.Seconds(resource.Memory)), PreemptedVcoreSeconds: new(t.preempted.Seconds(resource.VCores)),
+		PreemptedResourceUsageMap: t.preempted.used.proto(c.cfg.Types),
 	}
 	if t.master != nil {
 		record.MasterContainer = t.master.Proto(c.cfg.Types)

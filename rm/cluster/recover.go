@@ -51,11 +51,9 @@ func (c *Cluster) recoverAttempt(a *app, record *pb.ApplicationAttemptStateData)
 	c.abandon(a.current())
 	t := a.addAttempt(ids.AttemptFromProto(record.GetAttemptId()), c.now, fromMillis(record.GetStartTime()))
 	t.state, t.trackingURL, t.granted = attemptLaunched, record.GetFinalTrackingUrl(), record.GetTotalAllocatedContainers()
-	for _, entry := range record.GetApplicationResourceUsageMap() {
-		if i, ok := c.cfg.Types.Index(entry.GetKey()); ok {
-			a.usage.total[i] += float64(entry.GetValue())
-		}
-	}
+	a.usage.total.addProto(c.cfg.Types, record.GetApplicationResourceUsageMap())
+	a.preempted.used.addProto(c.cfg.Types, record.GetPreemptedResourceUsageMap())
+	t.preempted.used.addProto(c.cfg.Types, record.GetPreemptedResourceUsageMap())
 	if master := record.GetMasterContainer(); master != nil {
 		t.master = &Grant{
 			ID: ids.ContainerFromProto(master.GetId()), Size: c.cfg.Types.FromProto(master.GetResource()), Master: true,

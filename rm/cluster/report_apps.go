@@ -134,7 +134,7 @@ func (c *Cluster) attemptDiagnostics(t *attempt) string {
 	case t.state == attemptScheduled:
 		return c.sched.Why(c.now, t.app.slot)
 	case t.state == attemptRunning:
-		return t.complaint
+		return cmp.Or(c.sched.Why(c.now, t.app.slot), t.complaint)
 	case t.state == attemptLaunched:
 		return "AM container is launched, waiting for AM container to Register with RM"
 	}
@@ -179,7 +179,8 @@ func (c *Cluster) usage(a *app) *pb.ApplicationResourceUsageReport {
 	used := a.usage.read(c.now)
 	report.MemorySeconds, report.VcoreSeconds = new(int64(used[resource.Memory])), new(int64(used[resource.VCores]))
 	report.ApplicationResourceUsageMap = used.proto(types)
-	report.ApplicationPreemptedResourceUsageMap = seconds{}.proto(types)
+	report.PreemptedMemorySeconds, report.PreemptedVcoreSeconds = new(a.preempted.Seconds(resource.Memory)), new(a.preempted.Seconds(resource.VCores))
+	report.ApplicationPreemptedResourceUsageMap = a.preempted.used.proto(types)
 	return report
 }
 

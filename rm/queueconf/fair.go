@@ -63,6 +63,7 @@ func (t *Tree) readAllocationFile(cfg *conf.Config) (*element, error) {
 	if !filepath.IsAbs(t.File) {
 		t.File = filepath.Join(cfg.Dir(), t.File)
 	}
+	t.FileInfo, _ = os.Stat(t.File) // the read has the same error
 	data, err := os.ReadFile(t.File)
 	if errors.Is(err, fs.ErrNotExist) && !key.IsSet(cfg) {
 		return &element{}, nil

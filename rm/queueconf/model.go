@@ -5,6 +5,7 @@
 package queueconf
 
 import (
+	"io/fs"
 	"iter"
 	"strings"
 	"time"
@@ -26,7 +27,8 @@ const Root = "root"
 // Tree is a whole queue configuration. It does not change once loaded.
 type Tree struct {
 	Scheduler  string
-	File       string // where an operator changes the queues
+	File       string      // where an operator changes the queues
+	FileInfo   fs.FileInfo // of the Fair scheduler's file, just before it was read; nil if there was none
 	Root       *Queue
 	Types      resource.Types
 	Calculator resource.Calculator

@@ -26,6 +26,12 @@ func (s *Scheduler) NextPreemption() (time.Time, bool) {
 	return last.next, s.tree.Preemption.Enabled && (s.partition.root.asked > 0 || len(last.warned)+len(last.starved) > 0)
 }
 
+// Warned reports whether the last round of preemption named the container.
+func (s *Scheduler) Warned(c *Container) bool {
+	_, warned := s.preemption.warned[c]
+	return warned
+}
+
 // Preempt runs a round if one is due. The caller tells the masters of the
 // containers to warn, and releases those to kill before it schedules again.
 func (s *Scheduler) Preempt(now time.Time) (warn, kill []*Container) {
