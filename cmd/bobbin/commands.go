@@ -11,6 +11,7 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newRunMasterCommand(),
 		newSimulateCommand(),
+		newSetAsideCommand(),
 		newVersionCommand(),
 	}, newYarnCommands()...)
 }
