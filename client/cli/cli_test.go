@@ -176,6 +176,21 @@ func TestResizeNode(t *testing.T) {
 	}
 }
 
+func TestEndingAMaster(t *testing.T) {
+	for line, diagnostics := range map[string]string{
+		"container -signal $MASTER FORCEFUL_SHUTDOWN": "137",
+		"applicationattempt -fail $ATTEMPT":           "failed by user",
+	} {
+		t.Run(strings.Fields(line)[0], func(t *testing.T) {
+			c := newCluster(t, nil)
+			c.want(strings.ReplaceAll(line, "$ATTEMPT", c.app.Attempt(1).String()))
+			_, err := c.rm.Await(c.ctx, c.app, client.Ended)
+			must(t, err)
+			c.want("application -status $APP", "\tState : FAILED", diagnostics)
+		})
+	}
+}
+
 func TestLogsAfterTheEnd(t *testing.T) {
 	aggregated := func(format string) map[string]string {
 		return map[string]string{
