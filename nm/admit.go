@@ -69,6 +69,9 @@ func (n *node) admit(caller *pb.NMTokenIdentifier, s start) error {
 	n.keys.keep(caller)
 	c := newContainer(n, app, s)
 	n.containers[id] = c
+	if s.grant.GetExecutionType() == pb.ExecutionType_OPPORTUNISTIC { // as in stock with no queue; masters don't count this end as a failure
+		c.stop(kill{status: exitNotQueued, reason: "Opportunistic container queue is full. This NodeManager runs no opportunistic containers."})
+	}
 	app.running.Go(c.run)
 	return nil
 }
@@ -78,9 +81,6 @@ func (n *node) checkStart(s start) error {
 	// Without Kerberos a submitter may call itself anything, and the name becomes a folder.
 	if user := s.grant.GetAppSubmitter(); user == "" || user == "." || user == ".." || strings.ContainsAny(user, "/\x00") {
 		return fmt.Errorf("the user name %q cannot name a folder", user)
-	}
-	if s.grant.GetExecutionType() == pb.ExecutionType_OPPORTUNISTIC {
-		return errors.New("this NodeManager runs no opportunistic containers")
 	}
 	if err := n.services.check(s.context.GetServiceData()); err != nil {
 		return err

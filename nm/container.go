@@ -37,6 +37,7 @@ const (
 	exitKilledByMaster = -105
 	exitKilledByRM     = -106
 	exitAppFinished    = -107
+	exitNotQueued      = -108
 	exitInvalid        = -1000 // still running, or never started
 )
 

@@ -52,6 +52,17 @@ func TestBadGrantsAreRefused(t *testing.T) {
 	}
 }
 
+func TestOpportunisticContainerIsKilledUnstarted(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, nil)
+	m := c.master(1)
+	id, token := m.grant(func(g *grant) { g.ExecutionType = pb.ExecutionType_OPPORTUNISTIC.Enum() })
+	if err := outcome(m.startWith(token, shell("true"))); err != nil {
+		t.Fatal(err)
+	}
+	m.wantEnd(t, id, -108, "Opportunistic container queue is full.")
+}
+
 func TestBadLaunchContextsAreRefused(t *testing.T) {
 	t.Parallel()
 	m := startCluster(t, settings{
