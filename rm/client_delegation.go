@@ -30,18 +30,12 @@ func decodeDelegation(identifier []byte) (*pb.YARNDelegationTokenIdentifier, err
 	return id, nil
 }
 
-// findToken decodes the identifier of a token that is still good, and finds its key.
-func (s *clientService) findToken(identifier []byte) (*pb.YARNDelegationTokenIdentifier, *tokens.Key, error) {
+func (s *clientService) login(identifier []byte) (hadooprpc.TokenLogin, error) {
 	id, err := decodeDelegation(identifier)
 	if err != nil {
-		return nil, nil, err
+		return hadooprpc.TokenLogin{}, err
 	}
 	key, err := query(s.core, func(c *cluster.Cluster) (*tokens.Key, error) { return c.DelegationKey(id) })
-	return id, key, err
-}
-
-func (s *clientService) login(identifier []byte) (hadooprpc.TokenLogin, error) {
-	id, key, err := s.findToken(identifier)
 	if err != nil {
 		return hadooprpc.TokenLogin{}, err
 	}
@@ -60,13 +54,17 @@ func (s *clientService) issueToken(ctx context.Context, req *pb.GetDelegationTok
 }
 
 func (s *clientService) renewToken(ctx context.Context, req *pb.RenewDelegationTokenRequest) (*pb.RenewDelegationTokenResponse, error) {
-	id, key, err := s.findToken(req.GetToken().GetIdentifier())
+	id, err := decodeDelegation(req.GetToken().GetIdentifier())
 	if err != nil {
 		return nil, wrapped(err)
 	}
 	renewer := s.caller(ctx).Name
 	if renewer == s.auth.Self() { // which may renew any token that has a renewer
 		renewer = id.GetRenewer()
+	}
+	key, err := query(s.core, func(c *cluster.Cluster) (*tokens.Key, error) { return c.RenewalKey(renewer, id) })
+	if err != nil {
+		return nil, wrapped(err)
 	}
 	if !key.Signed(req.GetToken()) {
 		return nil, wrapped(yarnerr.AccessControl.Errorf("%s is trying to renew a token %s with wrong password", renewer, cluster.DescribeDelegation(id)))

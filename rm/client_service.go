@@ -145,6 +145,10 @@ func (s *clientService) setPriority(ctx context.Context, req *pb.UpdateApplicati
 
 func (s *clientService) setTimeouts(ctx context.Context, req *pb.UpdateApplicationTimeoutsRequest) (*pb.UpdateApplicationTimeoutsResponse, error) {
 	by, id, timeouts := s.caller(ctx), ids.AppFromProto(req.GetApplicationId()), req.GetApplicationTimeouts()
+	var err error
+	if s.core.update(func(c *cluster.Cluster) { err = c.CheckModifiable(by, id) }); err != nil { // stock says this first
+		return nil, err
+	}
 	if len(timeouts) == 0 {
 		return nil, yarnerr.General.Errorf("At least one ApplicationTimeoutType should be configured for updating timeouts.")
 	}

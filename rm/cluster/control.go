@@ -38,6 +38,12 @@ func (c *Cluster) modifiable(by Caller, id ids.App) (*app, error) {
 	return a, err
 }
 
+// CheckModifiable says why the caller cannot change an application, or is nil.
+func (c *Cluster) CheckModifiable(by Caller, id ids.App) error {
+	_, err := c.modifiable(by, id)
+	return err
+}
+
 // Kill ends an application. The promise is of its end, whichever that turns out to be.
 func (c *Cluster) Kill(by Caller, id ids.App, why string) (*Promise, error) {
 	if c.apps[id] == nil {

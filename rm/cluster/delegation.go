@@ -105,17 +105,29 @@ func (c *Cluster) DelegationKey(id *pb.YARNDelegationTokenIdentifier) (*tokens.K
 	return key, nil
 }
 
+// RenewalKey is DelegationKey for a token that the user may renew.
+func (c *Cluster) RenewalKey(renewer string, id *pb.YARNDelegationTokenIdentifier) (*tokens.Key, error) {
+	switch last := time.UnixMilli(id.GetMaxDate()); {
+	case last.Before(c.now):
+		return nil, yarnerr.InvalidToken.Errorf("%s tried to renew an expired token %s max expiration date: %s",
+			renewer, DescribeDelegation(id), last.Format(TimeLayout))
+	case id.GetRenewer() == "":
+		return nil, yarnerr.AccessControl.Errorf("%s tried to renew a token %s without a renewer", renewer, DescribeDelegation(id))
+	case id.GetRenewer() != renewer:
+		return nil, yarnerr.AccessControl.Errorf("%s tries to renew a token %s with non-matching renewer %s",
+			renewer, DescribeDelegation(id), id.GetRenewer())
+	}
+	key, err := c.DelegationKey(id)
+	if err != nil {
+		return nil, yarnerr.InvalidToken.Errorf("Renewal request for unknown token %s", DescribeDelegation(id))
+	}
+	return key, nil
+}
+
 // RenewDelegation extends a token whose signature has been checked, and returns its new expiry.
 func (c *Cluster) RenewDelegation(renewer string, id *pb.YARNDelegationTokenIdentifier) (time.Time, *Promise, error) {
-	_, err := c.DelegationKey(id)
-	switch {
-	case err != nil:
+	if _, err := c.RenewalKey(renewer, id); err != nil {
 		return time.Time{}, nil, err
-	case id.GetRenewer() == "":
-		return time.Time{}, nil, yarnerr.AccessControl.Errorf("%s tried to renew a token %s without a renewer", renewer, DescribeDelegation(id))
-	case id.GetRenewer() != renewer:
-		return time.Time{}, nil, yarnerr.AccessControl.Errorf("%s tries to renew a token %s with non-matching renewer %s",
-			renewer, DescribeDelegation(id), id.GetRenewer())
 	}
 	old, renewBy := c.delegation.tokens[id.GetSequenceNumber()].expiry.at, c.nextRenewal(id)
 	c.keepDelegationToken(id, renewBy)
