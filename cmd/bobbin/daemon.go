@@ -27,6 +27,7 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	flags := addDaemonFlags(cmd, slog.LevelInfo)
+	pprofPort := cmd.Flags().Uint16("pprof-port", 0, "serve Go's profiler on this loopback port, to the daemon's user only")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, log := cmd.Context(), flags.logger()
 		cfg, err := conf.Load(ctx, confDir(cmd), role)
@@ -38,6 +39,9 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 		}
 		log.Info("starting "+name, "conf", cfg.Dir())
 		if err := cfg.Review(role).Report(log); err != nil {
+			return err
+		}
+		if err := serveProfiles(ctx, *pprofPort, log); err != nil {
 			return err
 		}
 		daemon, err := start(ctx, cfg, log)
