@@ -12,6 +12,7 @@ func commands() []*cobra.Command {
 		newRunMasterCommand(),
 		newSimulateCommand(),
 		newSetAsideCommand(),
+		newBenchCommand(),
 		newVersionCommand(),
 	}, newYarnCommands()...)
 }

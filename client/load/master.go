@@ -1,0 +1,190 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
+)
+
+// AppType is the type of the load's applications.
+const AppType = "BENCH"
+
+// master is an unmanaged application. Unlike [client.Master] it runs every grant, asked for or not,
+// and keeps nothing for a restart.
+type master struct {
+	load  *Load
+	index int
+	size  *pb.Resource
+	app   ids.App      // zero until it is submitted
+	link  *client.Link // nil until it has its token
+
+	next      *pb.AllocateRequest
+	owed      float64          // containers that are wanted and not yet granted; negative after a surplus
+	preferred map[string]int32 // the hosts and racks of the last call
+	started   map[int64]bool   // by container number, until their end is heard
+}
+
+func (l *Load) newMaster(i int, avoid []string) *master {
+	return &master{
+		load: l, index: i, size: resource.Types{}.Proto(resource.Of(l.shape.Sizes[i%len(l.shape.Sizes)], 1)), started: map[int64]bool{},
+		next: &pb.AllocateRequest{BlacklistRequest: &pb.ResourceBlacklistRequest{BlacklistAdditions: avoid}},
+	}
+}
+
+// owner returns a client of the user whose application this is.
+func (m *master) owner() *client.Client {
+	login := m.load.login
+	if users := m.load.shape.Users; users > 0 {
+		// Dividing first gives each queue several users, whatever factors the two numbers share.
+		login.User = fmt.Sprint("bench", (m.index/len(m.load.shape.Queues)+m.index)%users)
+	}
+	return client.New(client.RMEndpoint(m.load.cfg, conf.RMAddress), login, nil)
+}
+
+func (m *master) submit(ctx context.Context) error {
+	rm, queues := m.owner(), m.load.shape.Queues
+	defer rm.Close()
+	app, _, err := rm.NewApplication(ctx)
+	if err != nil {
+		return err
+	}
+	if err := rm.Submit(ctx, Submission(app, queues[m.index%len(queues)])); err != nil {
+		return err
+	}
+	m.app = app
+	report, err := rm.Await(ctx, app, func(r *pb.ApplicationReport) bool { return r.GetAmRmToken() != nil })
+	if err != nil {
+		return err
+	}
+	token, login := report.GetAmRmToken(), m.load.login
+	if token == nil {
+		return fmt.Errorf("%s is %s: %s", app, report.GetYarnApplicationState(), report.GetDiagnostics())
+	}
+	login.Token = &hadooprpc.Token{Identifier: token.GetIdentifier(), Password: token.GetPassword()}
+	m.link = client.NewLink(client.RMEndpoint(m.load.cfg, conf.RMSchedulerAddress), login, nil)
+	_, err = protocols.RegisterApplicationMaster.Call(ctx, m.link, &pb.RegisterApplicationMasterRequest{
+		Host: new(""), RpcPort: new(int32(-1)), TrackingUrl: new(""),
+	})
+	return err
+}
+
+// Submission describes an unmanaged application of the load's type.
+func Submission(app ids.App, queue string) *pb.ApplicationSubmissionContext {
+	return &pb.ApplicationSubmissionContext{
+		ApplicationId: app.Proto(), ApplicationName: new("bobbin bench"), ApplicationType: new(AppType), Queue: &queue,
+		UnmanagedAm: new(true), AmContainerSpec: &pb.ContainerLaunchContext{},
+	}
+}
+
+// run times each call from when it was due, so that a stall counts against all the calls that it delays.
+func (m *master) run(ctx context.Context) error {
+	timer, interval := time.NewTimer(0), m.load.shape.Interval
+	for due := time.Now().Add(rand.N(interval)); pause(ctx, timer, time.Until(due)); due = due.Add(interval) {
+		m.next.Ask, m.next.Progress = m.asks(), new(float32(0.5))
+		resp, err := protocols.Allocate.Call(ctx, m.link, m.next)
+		if err != nil {
+			return err
+		}
+		counts := m.load.tally.Load()
+		counts.allocates.add(time.Since(due))
+		m.next = &pb.AllocateRequest{ResponseId: resp.ResponseId}
+		if err := m.take(resp, counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asks states the whole demand. Counts are absolute, so the last call's places are withdrawn.
+func (m *master) asks() []*pb.ResourceRequest {
+	shape, nodes := &m.load.shape, &m.load.nodes
+	if shape.Rate > 0 {
+		m.owed += shape.Rate * shape.Interval.Seconds() / float64(shape.Apps)
+	} else {
+		m.owed = 1 + 2*float64(shape.Nodes)*float64(shape.NodeMemory)/float64(m.size.GetMemory())/float64(shape.Apps)
+	}
+	count := int32(min(max(m.owed, 0), 1<<30))
+	asks := []*pb.ResourceRequest{m.ask("*", count)}
+	if shape.PreferredHosts == 0 {
+		return asks
+	}
+	places := map[string]int32{}
+	for range min(shape.PreferredHosts, int(count)) {
+		host := nodes.all[rand.N(len(nodes.all))].ID().Host
+		places[host]++
+		places[nodes.racks[host]]++
+	}
+	for place := range m.preferred {
+		if places[place] == 0 {
+			asks = append(asks, m.ask(place, 0))
+		}
+	}
+	for place, count := range places {
+		asks = append(asks, m.ask(place, count))
+	}
+	m.preferred = places
+	return asks
+}
+
+func (m *master) ask(place string, count int32) *pb.ResourceRequest {
+	return &pb.ResourceRequest{Priority: &pb.Priority{Priority: new(int32(1))}, ResourceName: &place, Capability: m.size, NumContainers: &count}
+}
+
+func (m *master) take(resp *pb.AllocateResponse, counts *tally) error {
+	for _, grant := range resp.GetAllocatedContainers() {
+		node := m.load.nodes.byID[ids.NodeFromProto(grant.GetNodeId())]
+		if node == nil { // a real node has joined
+			m.next.Release = append(m.next.Release, grant.GetId())
+			continue
+		}
+		id, err := node.Start(grant.GetContainerToken(), m.load.shape.ContainerTime)
+		if err != nil {
+			return err
+		}
+		m.started[id.Number] = true
+		m.owed--
+	}
+	var finished, aborted int64
+	for _, status := range resp.GetCompletedContainerStatuses() {
+		number := status.GetContainerId().GetId()
+		if m.started[number] && status.GetExitStatus() == 0 {
+			finished++
+		} else {
+			aborted++
+		}
+		delete(m.started, number)
+	}
+	counts.finished.Add(finished)
+	counts.aborted.Add(aborted)
+	return nil
+}
+
+func (m *master) finish(ctx context.Context) error {
+	if m == nil || m.app == (ids.App{}) {
+		return nil
+	}
+	if m.link != nil {
+		req := &pb.FinishApplicationMasterRequest{FinalApplicationStatus: pb.FinalApplicationStatus_APP_SUCCEEDED.Enum()}
+		if _, err := protocols.FinishApplicationMaster.Call(ctx, m.link, req); err == nil {
+			return nil
+		}
+	}
+	rm := m.owner()
+	defer rm.Close()
+	return rm.Kill(ctx, m.app, "bobbin bench has ended")
+}
+
+func (m *master) close() {
+	if m != nil && m.link != nil {
+		_ = m.link.Close() // it never fails
+	}
+}
