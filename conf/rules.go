@@ -55,8 +55,6 @@ var dormantRules = []rule{
 	under("hadoop.http.authentication.type", `hadoop.http.authentication.kerberos.* hadoop.http.authentication.sign*
 		hadoop.http.authentication.token.* hadoop.http.authentication.cookie.*`),
 	under("yarn.http.policy", `yarn.*.webapp.https.address* hadoop.ssl.* hadoop.http.sni.*`),
-	under("RM.webapp.rest-csrf.enabled", `RM.webapp.rest-csrf.*`),
-	under("NM.webapp.rest-csrf.enabled", `NM.webapp.rest-csrf.*`),
 	under("RM.ha.enabled", `RM.ha.* RM.cluster-id`),
 	under("RM.recovery.enabled", `RM.store.class RM.*state-store.* RM.zk-* RM.work-preserving-recovery.* RM.epoch*
 		RM.fail-fast yarn.fail-fast hadoop.zk.*`),
@@ -74,7 +72,6 @@ var dormantRules = []rule{
 		NM.remote-app-log-dir* RM.max-log-aggregation-diagnostics-in-memory`),
 	under("yarn.node-labels.enabled", `yarn.node-labels.* RM.node-labels.* RM.nodestore-rootdir.* yarn.fs-store.*
 		yarn.scheduler.capacity.*.accessible-node-labels*`),
-	under("hadoop.http.cross-origin.enabled", `hadoop.http.cross-origin.*`),
 	under("RM.scheduler.monitor.enable", `RM.scheduler.monitor.* RM.monitor.capacity.*`),
 	under("RM.reservation-system.enable", `RM.reservation-system.* yarn.acl.reservation-enable`),
 	under("RM.placement-constraints.handler", `RM.placement-constraints.*`),
@@ -104,8 +101,7 @@ var refusalRules = []rule{
 	refuse(daemons, `hadoop.security.authentication`, "Kerberos is not supported"),
 	refuse(daemons, `hadoop.security.authorization`, "service-level authorization is not supported"),
 	refuse(daemons, `hadoop.rpc.protection hadoop.security.saslproperties.resolver.class`, "this protection of RPC is not supported"),
-	refuse(daemons, `hadoop.http.authentication.type hadoop.http.authentication.simple.anonymous.allowed
-		hadoop.security.instrumentation.requires.admin`, "web authentication is not supported"),
+	refuse(daemons, `hadoop.http.authentication.type`, "web authentication is not supported"),
 	refuse(daemons, `hadoop.http.filter.initializers`, "Java web filters cannot run").onlyIf(hasUnknownFilter),
 	refuse(daemons, `yarn.http.policy`, "HTTPS is not supported").onlyIf(is("HTTPS_ONLY")),
 	refuse(daemons, `yarn.acl.enable`, "ACLs are not enforced"),
@@ -116,8 +112,6 @@ var refusalRules = []rule{
 	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
 	refuse(ResourceManager, `RM.nodes.include-path RM.nodes.exclude-path RM.resource-tracker.nm.ip-hostname-check`, "any node may register"),
 	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
-	refuse(ResourceManager, `RM.webapp.rest-csrf.enabled`, "the CSRF header is not checked"),
-	refuse(ResourceManager, `RM.webapp.xfs-filter.xframe-options`, "pages allow frames of the same origin").onlyIf(is("DENY")),
 	refuse(ResourceManager, `RM.ha.enabled`, "there is no leader election, so two ResourceManagers could both act"),
 	refuse(ResourceManager, `RM.recovery.enabled`, "applications are not stored, and a restart loses them"),
 	refuse(ResourceManager, `yarn.scheduler.configuration.store.class RM.configuration.provider-class`,
@@ -125,8 +119,6 @@ var refusalRules = []rule{
 
 	refuse(NodeManager, `NM.container-executor.class`, "containers run as the NodeManager's own user, without cgroups"),
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
-	refuse(NodeManager, `NM.webapp.rest-csrf.enabled`, "the CSRF header is not checked"),
-	refuse(NodeManager, `NM.webapp.xfs-filter.xframe-options`, "pages allow frames of the same origin").onlyIf(is("DENY")),
 	refuse(NodeManager, `NM.recovery.enabled`, "containers do not survive a restart of the NodeManager"),
 	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
@@ -205,7 +197,7 @@ var noticeRules = []rule{
 	tell(ResourceManager, `RM.* yarn.scheduler.* yarn.am.* yarn.nm.* yarn.app.attempt.* yarn.cluster.* yarn.acl.*
 		yarn.resource-types.* yarn.node-labels.* yarn.node-attribute.* yarn.fs-store.* yarn.web-proxy.* yarn.tracking.*
 		yarn.http.rmwebapp.* yarn.*system-metrics-publisher.* yarn.log-aggregation-status.* yarn.fail-fast
-		yarn.webapp.ui* yarn.webapp.api-service.* yarn.webapp.enable-rest-app-submissions
+		yarn.webapp.ui* yarn.webapp.api-service.*
 		net.topology.* hadoop.zk.* hadoop.proxyuser.* hadoop.user.group.static.mapping.overrides hadoop.security.groups.*`, unsupported),
 	tell(NodeManager, `NM.* mapreduce.shuffle.* yarn.log-aggregation* yarn.log.server.* yarn.intermediate-data-encryption.*
 		hadoop.security.key.provider.path hadoop.socks.server hadoop.rpc.socket.factory.*`, unsupported),

@@ -2,7 +2,6 @@ package rm
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -44,32 +43,40 @@ func signedReport(report cluster.AppReport) *pb.ApplicationReport {
 
 func (s *clientService) applications(ctx context.Context, req *pb.GetApplicationsRequest) (*pb.GetApplicationsResponse, error) {
 	by := s.caller(ctx)
+	return &pb.GetApplicationsResponse{Applications: s.appReports(by, s.findApps(by, req), req.GetApplicationStates())}, nil
+}
+
+// findApps lists the applications that a request picks, the newest first.
+func (s *clientService) findApps(by cluster.Caller, req *pb.GetApplicationsRequest) []cluster.AppSummary {
 	filter := appFilter{
 		GetApplicationsRequest: req, caller: by.Name, queues: s.queueNames(req.GetQueues()),
 		viewableOnly: req.GetScope() == pb.ApplicationsRequestScope_VIEWABLE || conf.FilterListsByUser.Get(s.cfg),
 	}
 	var all []ids.App
 	s.core.update(func(c *cluster.Cluster) { all = c.AppIDs() })
-	limit := int64(math.MaxInt64)
+	found := s.filterApps(by, all, filter)
 	if req.Limit != nil {
-		limit = max(req.GetLimit(), 0)
+		found = found[:min(int64(len(found)), max(req.GetLimit(), 0))]
 	}
-	return &pb.GetApplicationsResponse{Applications: s.appReports(by, all, filter, limit)}, nil
+	return found
 }
 
-// appReports reports on the applications that pass a filter, the newest first.
-func (s *clientService) appReports(by cluster.Caller, apps []ids.App, filter appFilter, limit int64) []*pb.ApplicationReport {
+func (s *clientService) filterApps(by cluster.Caller, apps []ids.App, filter appFilter) []cluster.AppSummary {
 	slices.SortFunc(apps, func(a, b ids.App) int { return b.Compare(a) })
 	summaries := gather(s.core, apps, func(c *cluster.Cluster, id ids.App) (cluster.AppSummary, bool) { return c.AppSummary(by, id) })
-	summaries = slices.DeleteFunc(summaries, func(app cluster.AppSummary) bool { return !filter.passes(app) })
-	reports := gather(s.core, summaries[:min(int64(len(summaries)), limit)],
+	return slices.DeleteFunc(summaries, func(app cluster.AppSummary) bool { return !filter.passes(app) })
+}
+
+// appReports reports on those of the applications that are still in one of the states, if any are given.
+func (s *clientService) appReports(by cluster.Caller, apps []cluster.AppSummary, states []pb.YarnApplicationState) []*pb.ApplicationReport {
+	reports := gather(s.core, apps,
 		func(c *cluster.Cluster, app cluster.AppSummary) (cluster.AppReport, bool) {
 			report, err := c.AppReport(by, ids.AppFromProto(app.Context.GetApplicationId()))
 			return report, err == nil
 		})
 	// An application may have moved on between the two passes.
 	reports = slices.DeleteFunc(reports, func(r cluster.AppReport) bool {
-		return !anyOrHas(filter.GetApplicationStates(), r.GetYarnApplicationState())
+		return !anyOrHas(states, r.GetYarnApplicationState())
 	})
 	return convert(reports, signedReport)
 }

@@ -2,7 +2,6 @@ package rm
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -72,7 +71,8 @@ func (s *clientService) queue(ctx context.Context, req *pb.GetQueueInfoRequest) 
 	})
 	if info != nil && len(apps) > 0 {
 		viewable := appFilter{GetApplicationsRequest: new(pb.GetApplicationsRequest), viewableOnly: true}
-		info.Applications = s.appReports(s.caller(ctx), apps, viewable, math.MaxInt64)
+		by := s.caller(ctx)
+		info.Applications = s.appReports(by, s.filterApps(by, apps, viewable), nil)
 	}
 	return &pb.GetQueueInfoResponse{QueueInfo: info}, nil
 }

@@ -14,16 +14,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 )
 
 // Daemon is a running ResourceManager.
 type Daemon struct {
-	cfg     *conf.Config
-	log     *slog.Logger
-	backend store.Backend
-	ports   ports
-	tasks   *errgroup.Group
+	cfg       *conf.Config
+	log       *slog.Logger
+	backend   store.Backend
+	ports     ports
+	proxyPort *listen.Relay
+	tasks     *errgroup.Group
 }
 
 // Addresses returns the addresses that others should dial, by the names of their keys.

@@ -37,5 +37,5 @@ func (d *Daemon) openPorts(ctx context.Context) error {
 		d.ports[name] = relay
 		d.tasks.Go(func() error { relay.Run(); return nil })
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, d.openProxyPort(ctx))...)
 }

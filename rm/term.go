@@ -12,13 +12,10 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
-	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/internal/topology"
-	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/store"
-	"github.com/bobbin-yarn/bobbin/rm/web"
 )
 
 // A term is one spell as the active ResourceManager. Under HA a process has
@@ -69,7 +66,8 @@ func (d *Daemon) startTerm(ctx context.Context, cfg *conf.Config) (*term, error)
 	t := &term{services: s, ports: d.ports, tasks: tasks}
 	tasks.Go(func() error { s.core.run(ctx); return nil })
 	t.serveRPC(ctx)
-	t.serveWeb(ctx, books.ID())
+	front := d.newFront(cfg, authority)
+	tasks.Go(func() error { return front.serveActive(ctx, s) })
 
 	log.Info("ResourceManager is up", "address", d.ports.of(conf.RMAddress).Advertised(),
 		"web", settings.cluster.WebURL, "scheduler", settings.queues.Scheduler)
@@ -92,11 +90,6 @@ func (t *term) serveRPC(ctx context.Context) {
 	t.serve(ctx, conf.RMSchedulerAddress, s.newServer(masters.login, true), masters.handle)
 	t.serve(ctx, conf.RMTrackerAddress, s.newServer(nil, false), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
 	t.serve(ctx, conf.RMAdminAddress, s.newServer(nil, false), admins.handle)
-}
-
-func (t *term) serveWeb(ctx context.Context, id int64) {
-	pages := web.Handler(web.Options{ID: id, Version: protocols.HadoopVersion, Types: t.types, Metrics: t.metrics})
-	t.tasks.Go(func() error { return httpd.Serve(ctx, t.ports.of(conf.RMWebAddress), pages, t.log) })
 }
 
 func (s *services) newServer(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) *hadooprpc.Server {

@@ -75,7 +75,7 @@ func loopbackNamesOnly(next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !isLoopbackName((&url.URL{Host: r.Host}).Hostname()) {
-			Error(w, Forbidden, "this server answers only to localhost and loopback addresses")
+			Error(w, r, Forbidden, "this server answers only to localhost and loopback addresses")
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -19,7 +19,7 @@ func serve(t *testing.T, private bool) string {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/ok", func(w http.ResponseWriter, _ *http.Request) { httpd.JSON(w, map[string]string{"name": "<b>"}) })
-	mux.HandleFunc("/gone", func(w http.ResponseWriter, _ *http.Request) { httpd.Error(w, httpd.NotFound, "no such thing") })
+	mux.HandleFunc("/gone", func(w http.ResponseWriter, r *http.Request) { httpd.Error(w, r, httpd.NotFound, "no such thing") })
 	done := make(chan error, 1)
 	go func() { done <- httpd.Serve(t.Context(), l, mux, slog.New(slog.DiscardHandler)) }()
 	t.Cleanup(func() {
@@ -44,7 +44,7 @@ func TestReplies(t *testing.T) {
 		{"POST", private + "/ok", "", "http://page.example", 403, ""},
 		{"GET", open + "/ok", "rm.example", "", 200, "name"},
 		{"GET", open + "/gone", "", "", 404,
-			`{"RemoteException":{"exception":"NotFoundException","javaClassName":"org.apache.hadoop.yarn.webapp.NotFoundException","message":"no such thing"}}`},
+			`{"RemoteException":{"exception":"NotFoundException","message":"no such thing","javaClassName":"org.apache.hadoop.yarn.webapp.NotFoundException"}}`},
 	} {
 		req, _ := http.NewRequestWithContext(t.Context(), c.method, c.url, nil)
 		if req.Host = c.host; c.origin != "" {

@@ -75,7 +75,7 @@ func (s *server) openLog(id ids.Container, name string) (safeopen.File, bool) {
 func (s *server) admitsToLogs(w http.ResponseWriter, r *http.Request, app ids.App) bool {
 	ok := s.canView(r, app)
 	if !ok {
-		httpd.Error(w, httpd.Forbidden, fmt.Sprintf("User [%s] is not authorized to view the logs for application %s", s.viewer(r), app))
+		httpd.Error(w, r, httpd.Forbidden, fmt.Sprintf("User [%s] is not authorized to view the logs for application %s", httpd.User(r), app))
 	}
 	return ok
 }
@@ -84,12 +84,12 @@ func (s *server) admitsToLogs(w http.ResponseWriter, r *http.Request, app ids.Ap
 // send it back but for the last parameter.
 func (s *server) notHere(w http.ResponseWriter, r *http.Request, id ids.Container, path string, err error) {
 	if err != nil {
-		httpd.Error(w, httpd.Internal, err.Error())
+		httpd.Error(w, r, httpd.Internal, err.Error())
 		return
 	}
 	service := conf.LogServerWebService.Get(s.cfg)
 	if service == "" {
-		httpd.Error(w, httpd.NotFound, noLogs(id))
+		httpd.Error(w, r, httpd.NotFound, noLogs(id))
 		return
 	}
 	query := r.URL.Query()
@@ -146,7 +146,7 @@ func (s *server) appLogs(w http.ResponseWriter, r *http.Request, app ids.App) {
 		return err != nil || id.App() != app
 	})
 	if len(names) == 0 {
-		httpd.Error(w, httpd.NotFound, fmt.Sprintf("%s has no logs on this node", app))
+		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("%s has no logs on this node", app))
 		return
 	}
 	slices.Sort(names)
@@ -162,7 +162,7 @@ func (s *server) sendLog(w http.ResponseWriter, r *http.Request, id ids.Containe
 	size, err := strconv.ParseInt(cmp.Or(query.Get("size"), strconv.Itoa(math.MaxInt)), 10, 64)
 	contentType := contentTypes[strings.ToLower(cmp.Or(query.Get("format"), "text"))]
 	if err != nil || contentType == "" {
-		httpd.Error(w, httpd.BadRequest, "size must be a number of bytes, and format must be text or octet-stream")
+		httpd.Error(w, r, httpd.BadRequest, "size must be a number of bytes, and format must be text or octet-stream")
 		return
 	}
 	if !s.admitsToLogs(w, r, id.App()) {

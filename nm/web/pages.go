@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
@@ -41,7 +42,7 @@ func (s *server) logListPage(w http.ResponseWriter, r *http.Request, id ids.Cont
 	}
 	var entries []entry
 	for _, f := range files {
-		link := url.URL{Path: logsPath + id.String() + "/" + r.PathValue("user") + "/" + f.Name, RawQuery: "user.name=" + url.QueryEscape(s.viewer(r))}
+		link := url.URL{Path: logsPath + id.String() + "/" + r.PathValue("user") + "/" + f.Name, RawQuery: "user.name=" + url.QueryEscape(httpd.User(r))}
 		entries = append(entries, entry{f.Name, link.String(), f.Size})
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -66,10 +66,10 @@ func (s *server) apps(w http.ResponseWriter, r *http.Request) {
 	state, user := query.Get("state"), query.Get("user")
 	switch {
 	case state != "" && !slices.Contains(appStates, state):
-		httpd.Error(w, httpd.BadRequest, fmt.Sprintf("the state %q is not one of %s", state, strings.Join(appStates, ", ")))
+		httpd.Error(w, r, httpd.BadRequest, fmt.Sprintf("the state %q is not one of %s", state, strings.Join(appStates, ", ")))
 		return
 	case query.Has("user") && user == "":
-		httpd.Error(w, httpd.BadRequest, "Error: You must specify a non-empty string for the user")
+		httpd.Error(w, r, httpd.BadRequest, "Error: You must specify a non-empty string for the user")
 		return
 	}
 	var list []appJSON
@@ -91,10 +91,10 @@ func wrapList[T any](name string, list []T) object {
 	return object{name: list}
 }
 
-func (s *server) app(w http.ResponseWriter, _ *http.Request, id ids.App) {
+func (s *server) app(w http.ResponseWriter, r *http.Request, id ids.App) {
 	app, ok := s.node.App(id)
 	if !ok {
-		httpd.Error(w, httpd.NotFound, fmt.Sprintf("app with id %s not found", id))
+		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("app with id %s not found", id))
 		return
 	}
 	httpd.JSON(w, object{"app": appJSON{id.String(), app.State, app.User, s.liveContainers()[id]}})
@@ -144,7 +144,7 @@ func (s *server) containers(w http.ResponseWriter, r *http.Request) {
 func (s *server) container(w http.ResponseWriter, r *http.Request, id ids.Container) {
 	c, ok := s.node.Container(id)
 	if !ok {
-		httpd.Error(w, httpd.NotFound, fmt.Sprintf("container with id, %s, not found", id))
+		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("container with id, %s, not found", id))
 		return
 	}
 	httpd.JSON(w, object{"container": s.describe(r, id, c)})

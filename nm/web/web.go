@@ -85,14 +85,14 @@ func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func()
 	} {
 		mux.Handle("GET "+logsPath+"{container}/{user}"+path, withContainerID(handler))
 	}
-	return httpd.WithLogin(mux)
+	return httpd.NewGate(cfg, conf.NMWeb, authority, 0).Wrap(mux)
 }
 
 func withAppID(handle func(http.ResponseWriter, *http.Request, ids.App)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		id, err := ids.ParseApp(r.PathValue("app"))
 		if err != nil {
-			httpd.Error(w, httpd.BadRequest, err.Error())
+			httpd.Error(w, r, httpd.BadRequest, err.Error())
 			return
 		}
 		handle(w, r, id)
@@ -103,15 +103,11 @@ func withContainerID(handle func(http.ResponseWriter, *http.Request, ids.Contain
 	return func(w http.ResponseWriter, r *http.Request) {
 		id, err := ids.ParseContainer(r.PathValue("container"))
 		if err != nil {
-			httpd.Error(w, httpd.BadRequest, "invalid container id, "+r.PathValue("container"))
+			httpd.Error(w, r, httpd.BadRequest, "invalid container id, "+r.PathValue("container"))
 			return
 		}
 		handle(w, r, id)
 	}
-}
-
-func (s *server) viewer(r *http.Request) string {
-	return httpd.User(r, conf.WebAnonymousUser.Get(s.cfg))
 }
 
 // canView applies an application's ACL. Once the node has forgotten the
@@ -120,7 +116,7 @@ func (s *server) canView(r *http.Request, id ids.App) bool {
 	if !s.authority.ACLsEnabled() {
 		return true
 	}
-	viewer := s.authority.User(r.Context(), s.viewer(r))
+	viewer := s.authority.User(r.Context(), httpd.User(r))
 	if app, ok := s.node.App(id); ok {
 		return s.authority.CanView(viewer, app.User, app.ACLs)
 	}

@@ -1,45 +1,99 @@
-// Package web serves the ResourceManager's REST calls, in stock's JSON.
+// Package web is what the ResourceManager's web port knows of the rest of it.
+// The REST calls, the pages, the metrics and the proxy are packages below it,
+// and reach the cluster only through an [RM].
 package web
 
 import (
-	"net/http"
+	"context"
+	"iter"
+	"slices"
 
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 )
 
-// Options is what the web port knows of the ResourceManager.
-type Options struct {
-	ID      int64  // the time of its start, in Unix milliseconds
-	Version string // of the Hadoop release that it follows
-	Types   *resource.Types
-	Metrics func() cluster.Metrics
+// PieceSize is how many reports a list takes in one turn, so that it never stalls scheduling.
+const PieceSize = 128
+
+// Daemon is what holds whether the ResourceManager is active or on standby.
+type Daemon struct {
+	Conf *conf.Config // as it was at the start
+	Auth *auth.Authority
+	Gate *httpd.Gate // which every request has passed
+
+	Active    bool
+	ID        int64         // when it took up this part, in Unix milliseconds, as in applications' ids
+	Store     string        // stock's class for the state store
+	ZooKeeper func() string // the state of the elector's connection
 }
 
-// Handler returns the handler of the web port.
-func Handler(o Options) http.Handler {
-	mux := http.NewServeMux()
-	get := func(path string, handler http.HandlerFunc) {
-		mux.Handle("GET "+path, handler)
-		mux.Handle("GET "+path+"/{$}", handler)
+// A Call is the handler of an RPC method. Given a request's context, it checks that request's user.
+type Call[Req, Resp any] func(context.Context, *Req) (*Resp, error)
+
+// RM is an active ResourceManager.
+type RM struct {
+	*Daemon
+	Types *resource.Types
+	// Done is closed when it stops being active.
+	Done <-chan struct{}
+
+	// Read gives one turn under the cluster's lock. Copy out a bounded amount, and change nothing; see [Stream].
+	Read func(func(*cluster.Cluster))
+	// Caller says who a request's context belongs to. It may look up groups, so it comes before Read.
+	Caller func(context.Context) cluster.Caller
+	// FindApps lists the applications that pass a filter and that the caller may list, the newest first.
+	FindApps func(cluster.Caller, *pb.GetApplicationsRequest) []cluster.AppSummary
+	// NodeIDs lists all nodes in order.
+	NodeIDs func() []ids.Node
+	// NodeAttributes lists a host's attributes.
+	NodeAttributes func(host string) []*pb.NodeAttribute
+
+	Containers     Call[pb.GetContainersRequest, pb.GetContainersResponse]
+	NewApplication Call[pb.GetNewApplicationRequest, pb.GetNewApplicationResponse]
+	Submit         Call[pb.SubmitApplicationRequest, pb.SubmitApplicationResponse]
+	Kill           Call[pb.KillApplicationRequest, pb.KillApplicationResponse]
+	Move           Call[pb.MoveApplicationAcrossQueuesRequest, pb.MoveApplicationAcrossQueuesResponse]
+	SetPriority    Call[pb.UpdateApplicationPriorityRequest, pb.UpdateApplicationPriorityResponse]
+	SetTimeouts    Call[pb.UpdateApplicationTimeoutsRequest, pb.UpdateApplicationTimeoutsResponse]
+	Signal         Call[pb.SignalContainerRequest, pb.SignalContainerResponse]
+}
+
+// Query is Read with an answer.
+func Query[T any](rm *RM, read func(*cluster.Cluster) (T, error)) (answer T, err error) {
+	rm.Read(func(c *cluster.Cluster) { answer, err = read(c) })
+	return answer, err
+}
+
+// Stream yields what belongs to each key, passing over those for which fetch
+// returns false. It fetches in pieces, and holds no lock while it yields.
+func Stream[K, V any](rm *RM, keys []K, fetch func(*cluster.Cluster, K) (V, bool)) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		values := make([]V, 0, min(len(keys), PieceSize))
+		for piece := range slices.Chunk(keys, PieceSize) {
+			values = values[:0]
+			rm.Read(func(c *cluster.Cluster) {
+				for _, key := range piece {
+					if value, ok := fetch(c, key); ok {
+						values = append(values, value)
+					}
+				}
+			})
+			for _, value := range values {
+				if !yield(value) {
+					return
+				}
+			}
+		}
 	}
-	get("/ws/v1/cluster", o.info)
-	get("/ws/v1/cluster/info", o.info)
-	get("/ws/v1/cluster/metrics", o.metrics)
-	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
-		httpd.Error(w, httpd.NotFound, r.URL.Path+" is not served; there are /ws/v1/cluster/info and /ws/v1/cluster/metrics")
-	})
-	return httpd.WithLogin(mux)
 }
 
-func (o Options) info(w http.ResponseWriter, _ *http.Request) {
-	build := o.Version + " from Bobbin"
-	httpd.JSON(w, map[string]any{"clusterInfo": map[string]any{
-		"id": o.ID, "startedOn": o.ID, "state": "STARTED", "haState": "ACTIVE",
-		"rmStateStoreName":       "org.apache.hadoop.yarn.server.resourcemanager.recovery.NullRMStateStore",
-		"resourceManagerVersion": o.Version, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": "Unknown",
-		"hadoopVersion": o.Version, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": "Unknown",
-		"haZooKeeperConnectionState": "Could not find leader elector. Verify both HA and automatic failover are enabled.",
-	}})
+// Metrics sums up the cluster.
+func (rm *RM) Metrics() (metrics cluster.Metrics) {
+	rm.Read(func(c *cluster.Cluster) { metrics = c.Metrics() })
+	return metrics
 }

@@ -1,4 +1,4 @@
-package web
+package rest
 
 import (
 	"math"
@@ -9,7 +9,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
-func (o Options) metrics(w http.ResponseWriter, _ *http.Request) {
+func (o server) metrics(w http.ResponseWriter, _ *http.Request) {
 	m := o.Metrics()
 	free := m.Total.Minus(m.Allocated).Minus(m.Reserved).Max(resource.Vector{})
 	nodes, total := m.Nodes.States, 0
@@ -57,7 +57,7 @@ func percent(part float64, whole int64) int {
 }
 
 // amount returns stock's ResourceInfo.
-func (o Options) amount(v resource.Vector) map[string]any {
+func (o server) amount(v resource.Vector) map[string]any {
 	var each []map[string]any
 	for i, t := range o.Types.All() {
 		each = append(each, map[string]any{

@@ -1,0 +1,62 @@
+package conf
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Redacted stands in for a secret value, as in stock's /conf.
+const Redacted = "<redacted>"
+
+const stockSensitiveKeys = "secret$ password$ ssl.keystore.pass$ fs.s3a.server-side-encryption.key fs.s3a.*.server-side-encryption.key " +
+	"fs.s3a.encryption.algorithm fs.s3a.encryption.key fs.s3a.secret.key fs.s3a.*.secret.key fs.s3a.session.key " +
+	"fs.s3a.*.session.key fs.s3a.session.token fs.s3a.*.session.token fs.azure.account.key.* fs.azure.oauth2.* " +
+	"fs.adl.oauth2.* fs.gs.encryption.* fs.gs.proxy.* fs.gs.auth.* credential$ oauth.*secret oauth.*password oauth.*token " +
+	"hadoop.security.sensitive-config-keys"
+
+// alwaysSecret is hidden whatever a site lists: stock's list misses ZooKeeper's credentials, among others.
+const alwaysSecret = `(?i:password|passwd|secret|credential|[.-]pass|zk[.-]auth|access[.-]key|account[.-]key|private[.-]key|session[.-]token|hadoop\.tokens)$`
+
+var sensitiveKeys = String("hadoop.security.sensitive-config-keys", stockSensitiveKeys, func(list string) error {
+	_, err := secretPattern(list)
+	return err
+})
+
+func secretPattern(list string) (*regexp.Regexp, error) {
+	patterns := append(strings.Fields(strings.ReplaceAll(list, ",", " ")), alwaysSecret)
+	pattern, err := regexp.Compile("(?:" + strings.Join(patterns, ")|(?:") + ")")
+	if err != nil {
+		return nil, fmt.Errorf("an entry is not a regular expression: %w", err)
+	}
+	return pattern, nil
+}
+
+// Redactor returns a function that gives a setting as anybody may see it. A
+// secret is hidden, and so is a value into which ${...} may have copied one.
+func (c *Config) Redactor() func(Setting) Setting {
+	secret, err := secretPattern(sensitiveKeys.Get(c) + " " + stockSensitiveKeys)
+	if err != nil { // loading checked it
+		secret = regexp.MustCompile("")
+	}
+	var values []string
+	for _, s := range c.Prefixed("") {
+		if secret.MatchString(s.Key) && trim(s.Value) != "" {
+			values = append(values, trim(s.Value))
+		}
+	}
+	return func(s Setting) Setting {
+		if secret.MatchString(s.Key) {
+			s.Value, s.Raw = Redacted, Redacted
+		}
+		for _, value := range values {
+			if s.Value != s.Raw && strings.Contains(s.Value, value) {
+				s.Value = s.Raw
+			}
+		}
+		if strings.Contains(s.Raw, "${env.") && secret.MatchString(strings.TrimRight(s.Raw, "} \t\n")) {
+			s.Value = s.Raw
+		}
+		return s
+	}
+}

@@ -1,0 +1,220 @@
+package httpd
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Fields is an object of a REST reply: names and values in turn, in stock's
+// order. One description gives both the JSON and the XML.
+//
+// A value is a string, a [fmt.Stringer], a bool, a number, Fields, [Null], or a
+// list: []string, []Fields or an iter.Seq[Fields], which is sent as it is
+// produced. In XML a list repeats its element. A nil value and an empty list
+// are left out, as stock leaves them out.
+type Fields []any
+
+// Null is an object with nothing in it that stock's JSON gives as null.
+type Null struct{}
+
+// TypeField names an object's class: "type" in JSON, and the attribute xsi:type in XML. It must come first.
+const TypeField = "xsi:type"
+
+// Unless returns nil if omit holds, and otherwise the value.
+func Unless(omit bool, value any) any {
+	if omit {
+		return nil
+	}
+	return value
+}
+
+// flushAt bounds what a long reply keeps in memory.
+const flushAt = 32 << 10
+
+// encoder holds what has yet to be sent. Once the client has left, lists stop being produced.
+type encoder struct {
+	to  io.Writer
+	buf []byte
+	err error
+}
+
+func (e *encoder) add(text ...string) {
+	for _, part := range text {
+		e.buf = append(e.buf, part...)
+	}
+}
+
+func (e *encoder) flush() {
+	if e.err == nil {
+		_, e.err = e.to.Write(e.buf)
+	}
+	e.buf = e.buf[:0]
+}
+
+// each calls visit for the items of a list, and reports whether value is one.
+func (e *encoder) each(value any, visit func(any)) bool {
+	var objects iter.Seq[Fields]
+	switch list := value.(type) {
+	case []string:
+		for _, item := range list {
+			visit(item)
+		}
+		return true
+	case []Fields:
+		objects = slices.Values(list)
+	case iter.Seq[Fields]:
+		objects = list
+	default:
+		return false
+	}
+	for item := range objects {
+		if visit(item); len(e.buf) >= flushAt {
+			e.flush()
+		}
+		if e.err != nil {
+			break
+		}
+	}
+	return true
+}
+
+func (e *encoder) jsonObject(fields Fields) {
+	e.add("{")
+	comma := ""
+	for i := 0; i < len(fields); i += 2 {
+		name, value := fields[i].(string), fields[i+1]
+		if name == TypeField {
+			name = "type"
+		}
+		begin := func() {
+			e.add(comma)
+			e.jsonString(name)
+			e.add(":")
+			comma = ","
+		}
+		items := 0
+		isList := e.each(value, func(item any) {
+			if items++; items == 1 {
+				begin()
+				e.add("[")
+			} else {
+				e.add(",")
+			}
+			e.jsonValue(item)
+		})
+		if items > 0 {
+			e.add("]")
+		} else if !isList && value != nil {
+			begin()
+			e.jsonValue(value)
+		}
+	}
+	e.add("}")
+}
+
+func (e *encoder) jsonValue(value any) {
+	switch v := value.(type) {
+	case Fields:
+		e.jsonObject(v)
+	case Null:
+		e.add("null")
+	case string:
+		e.jsonString(v)
+	case fmt.Stringer:
+		e.jsonString(v.String())
+	default:
+		e.scalar(value)
+	}
+}
+
+// jsonString spares plain text, which is nearly all, the cost of the library's call.
+func (e *encoder) jsonString(text string) {
+	if isPlain(text) {
+		e.add(`"`, text, `"`)
+		return
+	}
+	e.buf = append(e.buf, mustMarshal(text)...)
+}
+
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *encoder) xmlElement(name string, value any) {
+	if value == nil || e.each(value, func(item any) { e.xmlElement(name, item) }) {
+		return
+	}
+	e.add("<", name)
+	fields, _ := value.(Fields)
+	if len(fields) > 0 && fields[0] == TypeField {
+		e.add(` xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="`, fields[1].(string), `"`)
+		fields = fields[2:]
+	}
+	e.add(">")
+	switch v := value.(type) {
+	case Fields, Null:
+		for i := 0; i < len(fields); i += 2 {
+			e.xmlElement(fields[i].(string), fields[i+1])
+		}
+	case string:
+		e.xmlText(v)
+	case fmt.Stringer:
+		e.xmlText(v.String())
+	default:
+		e.scalar(value)
+	}
+	e.add("</", name, ">")
+}
+
+// xmlText also replaces what XML cannot hold, such as the escapes of a coloured stack trace.
+func (e *encoder) xmlText(text string) {
+	if isPlain(text) {
+		e.add(text)
+		return
+	}
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text)) // a builder can't fail
+	e.add(escaped.String())
+}
+
+func (e *encoder) scalar(value any) {
+	switch v := value.(type) {
+	case bool:
+		e.buf = strconv.AppendBool(e.buf, v)
+	case int:
+		e.buf = strconv.AppendInt(e.buf, int64(v), 10)
+	case int32:
+		e.buf = strconv.AppendInt(e.buf, int64(v), 10)
+	case int64:
+		e.buf = strconv.AppendInt(e.buf, v, 10)
+	case float32:
+		e.float(float64(v), 32)
+	case float64:
+		e.float(v, 64)
+	default:
+		panic(fmt.Sprintf("a reply cannot hold a %T", value))
+	}
+}
+
+// float always writes a fraction, as Java does, since parsers take the type from it.
+func (e *encoder) float(v float64, bits int) {
+	if math.IsNaN(v) || math.IsInf(v, 0) { // JSON has neither
+		v = 0
+	}
+	e.buf = strconv.AppendFloat(e.buf, v, 'f', -1, bits)
+	if v == math.Trunc(v) {
+		e.add(".0")
+	}
+}

@@ -1,0 +1,87 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/listen"
+	"github.com/bobbin-yarn/bobbin/rm/web"
+	"github.com/bobbin-yarn/bobbin/rm/web/proxy"
+	"github.com/bobbin-yarn/bobbin/rm/web/rest"
+)
+
+// front is the web port and the proxy's port, for one spell as active or on standby.
+type front struct {
+	web.Daemon
+	port, proxyPort *listen.Listener
+	ownPorts        []int
+	log             *slog.Logger
+}
+
+// openProxyPort opens the port from which browsers get masters' pages.
+func (d *Daemon) openProxyPort(ctx context.Context) error {
+	endpoint := conf.ProxyEndpoint(d.cfg)
+	port, err := listen.Open(ctx, endpoint)
+	if errors.Is(err, syscall.EADDRINUSE) && !conf.ProxyPort.IsSet(d.cfg) { // stock needs no such port, so it must not stop a start
+		d.log.Warn("taking any free port for masters' pages", "error", err)
+		endpoint.Bind.Port = 0
+		port, err = listen.Open(ctx, endpoint)
+	}
+	if err == nil {
+		d.proxyPort = listen.NewRelay(ctx, port)
+		d.tasks.Go(func() error { d.proxyPort.Run(); return nil })
+	}
+	return err
+}
+
+func (d *Daemon) newFront(cfg *conf.Config, authority *auth.Authority) *front {
+	f := &front{port: d.ports.of(conf.RMWebAddress), proxyPort: d.proxyPort.Turn(), log: d.log}
+	f.ownPorts = []int{f.proxyPort.Port()}
+	for _, port := range d.ports {
+		f.ownPorts = append(f.ownPorts, port.Turn().Port())
+	}
+	f.Daemon = web.Daemon{
+		Conf: cfg, Auth: authority, Gate: httpd.NewGate(cfg, conf.RMWeb, authority, f.proxyPort.Port()), ID: time.Now().UnixMilli(),
+		Store: "org.apache.hadoop.yarn.server.resourcemanager.recovery.NullRMStateStore",
+		ZooKeeper: func() string {
+			return "Could not find leader elector. Verify both HA and automatic failover are enabled."
+		},
+	}
+	return f
+}
+
+// serveActive serves a term until ctx ends.
+func (f *front) serveActive(ctx context.Context, s *services) error {
+	f.Active = true
+	rm := s.forWeb(ctx, &f.Daemon)
+	masters := proxy.New(rm, proxy.Options{
+		Port: f.proxyPort.Port(), WebPort: f.port.Port(), OwnPorts: f.ownPorts, From: f.port.Advertised().Host, Log: f.log,
+	})
+	mux := http.NewServeMux()
+	mux.Handle("/ws/", rest.New(rm))
+	mux.Handle("/proxy/", masters.Sandboxed())
+	mountPages(mux, rm)
+	return f.serve(ctx, mux, masters)
+}
+
+// serve answers what even a standby answers for itself, and leaves the rest of each port to a handler.
+func (f *front) serve(ctx context.Context, main, masters http.Handler) error {
+	mux := http.NewServeMux()
+	mux.Handle("/", main)
+	for _, path := range []string{"", "/{$}", "/info", "/info/{$}"} {
+		mux.Handle("GET "+rest.Prefix+path, rest.Info(&f.Daemon))
+	}
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return httpd.Serve(ctx, f.port, f.Gate.Wrap(mux), f.log) })
+	tasks.Go(func() error { return httpd.Serve(ctx, f.proxyPort, f.Gate.Wrap(masters), f.log) })
+	return tasks.Wait()
+}

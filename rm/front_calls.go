@@ -1,0 +1,22 @@
+package rm
+
+import (
+	"context"
+
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/web"
+)
+
+// forWeb gives the web port the same handlers that answer RPC calls.
+func (s *services) forWeb(ctx context.Context, daemon *web.Daemon) *web.RM {
+	clients := &clientService{s}
+	rm := &web.RM{
+		Daemon: daemon, Types: s.types, Done: ctx.Done(),
+		Read: s.core.update, Caller: s.caller, FindApps: clients.findApps, NodeIDs: s.nodeIDs, NodeAttributes: s.attributes.of,
+
+		Containers: clients.containers, NewApplication: clients.newApplication, Submit: clients.submit, Kill: clients.kill,
+		Move: clients.move, SetPriority: clients.setPriority, SetTimeouts: clients.setTimeouts, Signal: clients.signal,
+	}
+	rm.Read(func(c *cluster.Cluster) { daemon.ID = c.ID() })
+	return rm
+}
