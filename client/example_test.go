@@ -32,17 +32,12 @@ func Example() {
 	check(err)
 	rm := client.New(client.RMEndpoint(cfg, conf.RMAddress), login, nil)
 	defer rm.Close()
-	app, _, err := rm.NewApplication(ctx)
-	check(err)
-	check(rm.Submit(ctx, &pb.ApplicationSubmissionContext{
-		ApplicationId: app.Proto(), UnmanagedAm: new(true), AmContainerSpec: &pb.ContainerLaunchContext{},
-	}))
-	report, err := rm.Await(ctx, app, func(r *pb.ApplicationReport) bool { return r.AmRmToken != nil })
+	app, token, err := rm.SubmitUnmanaged(ctx, &pb.ApplicationSubmissionContext{ApplicationName: new("example")})
 	check(err)
 
 	master := client.NewMaster(client.MasterOptions{
 		Scheduler: client.RMEndpoint(cfg, conf.RMSchedulerAddress), NodeRetry: client.NodeRetry(cfg),
-		Token: report.AmRmToken, RPC: login,
+		Token: token, RPC: login,
 	})
 	defer master.Close()
 	_, err = master.Register(ctx)
@@ -62,7 +57,7 @@ func Example() {
 	}
 	check(master.Finish(ctx, pb.FinalApplicationStatus_APP_SUCCEEDED, ""))
 
-	report, err = rm.Await(ctx, app, client.Ended)
+	report, err := rm.Await(ctx, app, client.Ended)
 	check(err)
 	fmt.Println(report.GetYarnApplicationState())
 	// Output:

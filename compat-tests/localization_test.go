@@ -25,17 +25,6 @@ func randomBytes(size int) []byte {
 	return data
 }
 
-// hdfsResource describes a file that exists as a FILE resource.
-func hdfsResource(t *testing.T, h *harness.HDFS, name string, visibility pb.LocalResourceVisibility) *pb.LocalResource {
-	t.Helper()
-	info, err := h.Client(t).Stat(name)
-	harness.Check(t, err)
-	return &pb.LocalResource{
-		Resource: hadoopfs.ParseLocation(h.URI + name).Proto(), Size: new(info.Size()), Timestamp: new(info.ModTime().UnixMilli()),
-		Type: pb.LocalResourceType_FILE.Enum(), Visibility: &visibility,
-	}
-}
-
 // submitWithResource runs a command, as the master, beside a resource named "r".
 func submitWithResource(t *testing.T, c *harness.Cluster, r *pb.LocalResource, command string) string {
 	t.Helper()
@@ -68,7 +57,7 @@ func TestArchiveFromHDFSIsUnpacked(t *testing.T) {
 	c := harness.Shared(t)
 	name := c.HDFS.TempDir(t) + "/env.tgz"
 	c.HDFS.Write(t, name, archive.Bytes())
-	r := hdfsResource(t, c.HDFS, name, pb.LocalResourceVisibility_PUBLIC)
+	r := c.HDFS.Resource(t, name, pb.LocalResourceVisibility_PUBLIC)
 	r.Type = pb.LocalResourceType_ARCHIVE.Enum()
 	awaitStdout(t, c, submitWithResource(t, c, r, "r/link; stat -c %a r/lib r/lib/tool"), "unpacked\n755\n555\n")
 }
@@ -80,7 +69,7 @@ func TestBadResourceFailsItsContainerWithTheCause(t *testing.T) {
 	resources := map[string]*pb.LocalResource{}
 	for cause, name := range map[string]string{"does not exist": "missing", "changed on src filesystem": "changed", "not publicly accessible": "secret"} {
 		c.HDFS.Write(t, dir+"/"+name, []byte("text"))
-		resources[cause] = hdfsResource(t, c.HDFS, dir+"/"+name, pb.LocalResourceVisibility_PUBLIC)
+		resources[cause] = c.HDFS.Resource(t, dir+"/"+name, pb.LocalResourceVisibility_PUBLIC)
 	}
 	harness.Check(t, errors.Join(fs.Remove(dir+"/missing"), fs.Remove(dir+"/changed"), fs.Chmod(dir+"/secret", 0o600)))
 	c.HDFS.Write(t, dir+"/changed", []byte("newer"))
@@ -104,7 +93,7 @@ func TestUnusedResourcesAreEvicted(t *testing.T) {
 	dir := c.HDFS.TempDir(t)
 	use := func(name string, visibility pb.LocalResourceVisibility, command string) string {
 		c.HDFS.Write(t, dir+"/"+name, randomBytes(400<<10))
-		app := submitWithResource(t, c, hdfsResource(t, c.HDFS, dir+"/"+name, visibility), "wc -c <r; "+command)
+		app := submitWithResource(t, c, c.HDFS.Resource(t, dir+"/"+name, visibility), "wc -c <r; "+command)
 		awaitStdout(t, c, app, "409600")
 		return app
 	}
@@ -147,8 +136,8 @@ func unreadableResources(t *testing.T, c *harness.Cluster) {
 	c.Java("org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", "zone", "-path", zone).Run(t)
 	c.FS("-touchz", striped+"/f", zone+"/f").Run(t) // striped data would need six DataNodes
 	wantLocalizationFailures(t, c, map[string]*pb.LocalResource{
-		"erasure-coded":   hdfsResource(t, c.HDFS, striped+"/f", pb.LocalResourceVisibility_PRIVATE),
-		"encryption zone": hdfsResource(t, c.HDFS, zone+"/f", pb.LocalResourceVisibility_PRIVATE),
+		"erasure-coded":   c.HDFS.Resource(t, striped+"/f", pb.LocalResourceVisibility_PRIVATE),
+		"encryption zone": c.HDFS.Resource(t, zone+"/f", pb.LocalResourceVisibility_PRIVATE),
 	})
 	files := openHDFS(t, c.HDFS)
 	for _, dir := range []string{striped, zone} {
@@ -195,7 +184,7 @@ func localizeAcrossFailover(t *testing.T, c *harness.Cluster) {
 	resources := map[string]*pb.LocalResource{}
 	for _, name := range []string{"before", "during"} {
 		c.HDFS.Write(t, dir+"/"+name, data)
-		resources[name] = hdfsResource(t, c.HDFS, dir+"/"+name, pb.LocalResourceVisibility_PRIVATE)
+		resources[name] = c.HDFS.Resource(t, dir+"/"+name, pb.LocalResourceVisibility_PRIVATE)
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(data))
 	awaitStdout(t, c, submitWithResource(t, c, resources["before"], "sha256sum r"), sum)

@@ -36,9 +36,9 @@ func TestTeraSort(t *testing.T) {
 func TestWrongShuffleHashIsRefused(t *testing.T) {
 	t.Parallel()
 	data := []byte("one partition of a map's output")
-	output := jobs.ServeMapOutput(t, harness.Shared(t), data)
+	output := jobs.ServeMapOutput(t, harness.Shared(t), 1, 1, data)
 	for secret, want := range map[string]int{output.Secret: http.StatusOK, "another job's secret": http.StatusUnauthorized} {
-		resp, err := http.DefaultClient.Do(output.Request(t, secret))
+		resp, err := http.DefaultClient.Do(output.Request(t, secret, 0, 0))
 		harness.Check(t, err)
 		body, err := io.ReadAll(resp.Body)
 		harness.Check(t, err)

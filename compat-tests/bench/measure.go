@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/compat-tests/jobs"
@@ -20,7 +16,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
-// Memory comes first, while the daemons have done nothing. Shuffle has enough samples for the JVM to warm up.
+// Memory comes first, while the daemons have done nothing.
 var (
 	_ = addRow("memory", 20,
 		row{title: "Idle RM, resident", unit: "MiB", samples: 1, measure: rmMemory},
@@ -31,7 +27,6 @@ var (
 	_ = addRow("shell", 60, row{title: "DistributedShell, 4 containers", unit: "s", measure: shellTime})
 	_ = addRow("wordcount", 61, row{title: "MapReduce wordcount, 3 maps and 2 reducers", unit: "s", measure: wordCountTime})
 	_ = addRow("spark", 62, row{title: "PySpark word count, 2 executors", unit: "s", measure: sparkTime})
-	_ = addRow("shuffle", 70, row{title: "Shuffle fetches of 64 KiB per NM CPU-second", samples: 9, moreIsBetter: true, measure: shuffleRate})
 )
 
 func seconds(work func()) float64 {
@@ -67,31 +62,40 @@ func startTime(t harness.T, like *harness.Cluster) (ms float64) {
 	return ms
 }
 
-// submitTime runs from asking for an application's id until its master writes to a pipe.
 func submitTime(t harness.T, c *harness.Cluster) float64 {
+	// The last container's end caused a heartbeat, so submitting at once would always wait a whole interval.
+	time.Sleep(rand.N(time.Second))
+	return 1000 * secondsToMaster(t, c, nil)
+}
+
+// secondsToMaster runs from asking for an application's id until its master, which needs the resources, writes to a pipe.
+func secondsToMaster(t harness.T, c *harness.Cluster, resources []*pb.StringLocalResourceMap) float64 {
 	path := filepath.Join(harness.TempDir(t, "submit"), "pipe")
 	harness.Check(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
 	harness.Check(t, err)
 	defer pipe.Close()
-	harness.Check(t, pipe.SetReadDeadline(time.Now().Add(time.Minute)))
-	// The last container's end caused a heartbeat, so submitting at once would always wait a whole interval.
-	time.Sleep(rand.N(time.Second))
+	harness.Check(t, pipe.SetReadDeadline(time.Now().Add(5*time.Minute)))
 	var app string
 	taken := seconds(func() {
-		app = c.Submit(t, &pb.ContainerLaunchContext{Command: []string{"echo >'" + path + "'"}})
+		app = c.Submit(t, &pb.ContainerLaunchContext{Command: []string{"echo >'" + path + "'"}, LocalResources: resources})
 		_, err = pipe.Read(make([]byte, 1))
 	})
 	harness.Check(t, err)
 	c.AwaitEnd(t, app)
-	return 1000 * taken
+	return taken
+}
+
+// ownCommand is `yarn` on stock's cluster, and `bobbin` on ours.
+func ownCommand(t harness.T, c *harness.Cluster, command string, args ...string) harness.Cmd {
+	if c.RM.Kind == harness.Bobbin {
+		return c.Bobbin(t, append([]string{command}, args...)...)
+	}
+	return c.Yarn(command, args...)
 }
 
 func listTime(t harness.T, c *harness.Cluster) float64 {
-	list := c.Yarn("application", "-list")
-	if c.RM.Kind == harness.Bobbin {
-		list = c.Bobbin(t, "application", "-list")
-	}
+	list := ownCommand(t, c, "application", "-list")
 	return 1000 * seconds(func() { list.Run(t) })
 }
 
@@ -107,37 +111,4 @@ func sparkTime(t harness.T, c *harness.Cluster) float64 {
 	_, err := stock.FetchSpark(context.Background())
 	harness.Check(t, err)
 	return seconds(func() { jobs.Spark(t, c, "client") })
-}
-
-// shuffleRate fetches as reducers do by default: five at a time, each on a new connection.
-func shuffleRate(t harness.T, c *harness.Cluster) float64 {
-	const size, fetchers, each = 64 << 10, 5, 1500
-	output := jobs.ServeMapOutput(t, c, make([]byte, size))
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
-	before := stat(t, output.Node.Daemon).CPUTime()
-	var group errgroup.Group
-	for range fetchers {
-		req := output.Request(t, output.Secret)
-		group.Go(func() (err error) {
-			for i := 0; i < each && err == nil; i++ {
-				err = fetch(client, req, size)
-			}
-			return err
-		})
-	}
-	harness.Check(t, group.Wait())
-	return fetchers * each / (stat(t, output.Node.Daemon).CPUTime() - before)
-}
-
-func fetch(client *http.Client, req *http.Request, size int64) error {
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	n, err := io.Copy(io.Discard, resp.Body)
-	if err == nil && (resp.StatusCode != http.StatusOK || n < size) {
-		return fmt.Errorf("a fetch got %s and %d bytes", resp.Status, n)
-	}
-	return err
 }

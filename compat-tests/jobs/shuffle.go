@@ -18,15 +18,15 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
-// MapOutput is one map's output on a node, held there by an application that only sleeps.
+// MapOutput is some maps' output on a node, held there by an application that only sleeps.
 type MapOutput struct {
 	Node   *harness.Node
 	Secret string
-	url    string
+	job    string // its id, less the prefix
 }
 
-// ServeMapOutput makes a node serve data as the only partition of a map, until t ends.
-func ServeMapOutput(t harness.T, c *harness.Cluster, data []byte) *MapOutput {
+// ServeMapOutput makes a node serve data as every partition of so many maps, until t ends.
+func ServeMapOutput(t harness.T, c *harness.Cluster, maps, partitions int, data []byte) *MapOutput {
 	t.Helper()
 	m := &MapOutput{Secret: "the job's secret"}
 	token := tokens.AppendToken(nil, &pb.Token{Password: []byte(m.Secret)})
@@ -46,23 +46,33 @@ func ServeMapOutput(t harness.T, c *harness.Cluster, data []byte) *MapOutput {
 		}
 		return errors.New("it is on no node")
 	})
-	job := strings.TrimPrefix(app, "application_")
-	task := "attempt_" + job + "_m_000000_0"
+	m.job = strings.TrimPrefix(app, "application_")
 	var index []byte
-	for _, field := range []int{0, len(data), len(data)} { // offset, raw length, stored length
-		index = binary.BigEndian.AppendUint64(index, uint64(field))
+	for i := range partitions {
+		for _, field := range []int{i * len(data), len(data), len(data)} { // offset, raw length, stored length
+			index = binary.BigEndian.AppendUint64(index, uint64(field))
+		}
 	}
 	index = binary.BigEndian.AppendUint64(index, uint64(crc32.ChecksumIEEE(index)))
-	file := harness.WriteFile(t, filepath.Join(appDir, "output", task, "file.out"), string(data))
-	harness.Check(t, os.WriteFile(file+".index", index, 0o600))
-	m.url = fmt.Sprintf("http://%s/mapOutput?job=job_%s&reduce=0&map=%s", m.Node.ShuffleAddress(), job, task)
+	content := strings.Repeat(string(data), partitions)
+	for i := range maps {
+		file := harness.WriteFile(t, filepath.Join(appDir, "output", m.task(i), "file.out"), content)
+		harness.Check(t, os.WriteFile(file+".index", index, 0o600))
+	}
 	return m
 }
 
-// Request is a reducer's fetch, signed with secret.
-func (m *MapOutput) Request(t harness.T, secret string) *http.Request {
+func (m *MapOutput) task(number int) string { return fmt.Sprintf("attempt_%s_m_%06d_0", m.job, number) }
+
+// Request is a reducer's fetch of its partition from some of the maps, signed with secret.
+func (m *MapOutput) Request(t harness.T, secret string, partition int, maps ...int) *http.Request {
 	t.Helper()
-	req, err := http.NewRequest(http.MethodGet, m.url, nil)
+	var tasks []string
+	for _, number := range maps {
+		tasks = append(tasks, m.task(number))
+	}
+	url := fmt.Sprintf("http://%s/mapOutput?job=job_%s&reduce=%d&map=%s", m.Node.ShuffleAddress(), m.job, partition, strings.Join(tasks, ","))
+	req, err := http.NewRequest(http.MethodGet, url, nil)
 	harness.Check(t, err)
 	mac := hmac.New(sha1.New, []byte(secret))
 	mac.Write([]byte(req.URL.Port() + req.URL.RequestURI()))
