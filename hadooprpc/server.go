@@ -56,6 +56,7 @@ type Server struct {
 	opts     ServerOptions
 	services map[string]service
 	slots    chan struct{} // one entry for each running handler
+	counters counters
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc

@@ -57,6 +57,9 @@ func (s *Server) serveConn(socket net.Conn) {
 	defer socket.Close()
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 
+	s.counters.connections.Add(1)
+	defer s.counters.connections.Add(-1)
+
 	c := s.newConn(socket, cancel)
 	err := c.serve(ctx)
 	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
@@ -79,7 +82,7 @@ func (c *serverConn) serve(ctx context.Context) (err error) {
 	}()
 	_ = c.socket.SetDeadline(time.Now().Add(loginTimeout))
 	caller, err := c.login(ctx)
-	if err != nil {
+	if c.server.counters.loggedIn(err); err != nil {
 		return err
 	}
 	_ = c.socket.SetDeadline(time.Time{})
@@ -115,6 +118,8 @@ func (c *serverConn) next(ctx context.Context) error {
 	}
 
 	// Waiting here stops the reading, so TCP holds the client back.
+	arrived := c.server.counters.arrive(len(body))
+	defer c.server.counters.waiting.Add(-1)
 	for _, slots := range [...]chan struct{}{c.slots, c.server.slots} {
 		select {
 		case slots <- struct{}{}:
@@ -123,8 +128,9 @@ func (c *serverConn) next(ctx context.Context) error {
 		}
 	}
 	c.server.running.Go(func() {
-		call := &serverCall{conn: c}
+		call, queued := &serverCall{conn: c}, time.Since(arrived)
 		reply := c.server.answer(context.WithValue(ctx, callKey{}, call), header, target, body)
+		c.server.counters.answered(arrived, queued, len(reply))
 		call.leavePort.Do(func() { <-c.server.slots }) // a slow reader must not hold up other clients
 
 		// A call cut short by Close gets no answer: clients retry after a broken
