@@ -19,7 +19,7 @@ var classes = []class{
 		},
 		methods: []string{
 			"testAMRMClientAllocReqId[0]", "testAMRMClientMatchStorage[0]", "testGetMatchingFitWithProfiles[0]",
-			"testUpdateTrackingUrl[0]", "testNoUpdateTrackingUrl[0]",
+			"testUpdateTrackingUrl[0]", "testNoUpdateTrackingUrl[0]", "testAMRMClient[2]", "testAllocationWithBlacklist[2]",
 		},
 	},
 	{
@@ -28,7 +28,7 @@ var classes = []class{
 	},
 	{
 		name: "yarn.client.api.impl.TestYarnClient", asOtherUser: true,
-		quick: []string{"testAMMRTokens[CAPACITY]", "testSubmitIncorrectQueueToCapacityScheduler[CAPACITY]"},
+		quick: []string{"testAMMRTokens[CAPACITY]", "testAMMRTokens[FAIR]", "testSubmitIncorrectQueueToCapacityScheduler[CAPACITY]"},
 	},
 	{name: "yarn.client.TestNoHaRMFailoverProxyProvider", methods: []string{"testConnectingToRM"}},
 	{

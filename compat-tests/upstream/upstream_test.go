@@ -32,20 +32,29 @@ func TestHadoopsOwn(t *testing.T) {
 		if len(methods) == 0 {
 			continue
 		}
-		t.Run(c.name, func(t *testing.T) {
-			output := runClass(t, c, methods, mode == "control")
-			for _, method := range methods {
-				t.Run(method, func(t *testing.T) {
-					passed := strings.Contains(output, "\nPASSED "+method+"\n")
-					if passed && mode == "control" {
-						t.Error("it passes with no daemons, so it shows nothing")
-					} else if !passed && mode != "control" {
-						trace := regexp.MustCompile(`(?m)^FAILED (null|` + regexp.QuoteMeta(method) + `): .*`)
-						t.Errorf("it did not pass:\n%s", strings.Join(trace.FindAllString(output, -1), "\n"))
-					}
-				})
+		t.Run(c.name, func(t *testing.T) { checkClass(t, c, methods, mode == "control") })
+	}
+}
+
+// checkClass runs those of the methods that -run chooses, each as a subtest.
+func checkClass(t *testing.T, c class, methods []string, control bool) {
+	var chosen []string
+	var output string
+	for _, method := range methods {
+		t.Run(method, func(t *testing.T) {
+			chosen = append(chosen, method)
+			t.Parallel() // which waits for checkClass to return
+			passed := strings.Contains(output, "\nPASSED "+method+"\n")
+			if passed && control {
+				t.Error("it passes with no daemons, so it shows nothing")
+			} else if !passed && !control {
+				trace := regexp.MustCompile(`(?m)^FAILED (null|` + regexp.QuoteMeta(method) + `): .*`)
+				t.Errorf("it did not pass:\n%s", strings.Join(trace.FindAllString(output, -1), "\n"))
 			}
 		})
+	}
+	if len(chosen) > 0 {
+		output = runClass(t, c, chosen, control)
 	}
 }
 
