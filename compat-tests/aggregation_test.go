@@ -14,7 +14,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf/conftest"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
-	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -111,16 +110,13 @@ for step in one two; do
   echo "rolled $step" >new; mv new "roll.$step"
   until [ -e "$(dirname "$0")/$step" ]; do sleep 0.1; done
 done`)
-	id := harness.Call(t, a.Cluster, protocols.GetNewApplication, &pb.GetNewApplicationRequest{}).GetApplicationId()
-	harness.Call(t, a.Cluster, protocols.SubmitApplication, &pb.SubmitApplicationRequest{ApplicationSubmissionContext: &pb.ApplicationSubmissionContext{
-		ApplicationId: id, MaxAppAttempts: new(int32(1)), Resource: &pb.Resource{Memory: new(int64(1024)), VirtualCores: new(int32(1))},
-		LogAggregationContext: &pb.LogAggregationContext{RolledLogsIncludePattern: new("^roll"), ExcludePattern: new("skip")},
-		AmContainerSpec: &pb.ContainerLaunchContext{
-			Command:         []string{"bash " + script + " <LOG_DIR>"},
-			ApplicationAcls: []*pb.ApplicationACLMap{{AccessType: pb.ApplicationAccessType_APPACCESS_VIEW_APP.Enum(), Acl: new("viewer")}},
-		},
-	}})
-	app := ids.AppFromProto(id)
+	app, err := ids.ParseApp(a.Submit(t, &pb.ContainerLaunchContext{
+		Command:         []string{"bash " + script + " <LOG_DIR>"},
+		ApplicationAcls: []*pb.ApplicationACLMap{{AccessType: pb.ApplicationAccessType_APPACCESS_VIEW_APP.Enum(), Acl: new("viewer")}},
+	}, func(s *pb.ApplicationSubmissionContext) {
+		s.LogAggregationContext = &pb.LogAggregationContext{RolledLogsIncludePattern: new("^roll"), ExcludePattern: new("skip")}
+	}))
+	harness.Check(t, err)
 	for _, step := range []string{"one", "two"} {
 		a.awaitUploaded(t, app, "roll."+step, "rolled "+step+"\n")
 		harness.WriteFile(t, filepath.Join(gates, step), "")

@@ -7,7 +7,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 )
 
-// conformanceSettings turn on all that a check can need, so that none is skipped.
+// conformanceSettings turn on all that a check can need, but for quickKeys.
 var conformanceSettings = harness.Settings{
 	"yarn.acl.enable":                       "true",
 	"yarn.admin.acl":                        "conformance-admin",
@@ -22,21 +22,46 @@ var conformanceSettings = harness.Settings{
 	"yarn.scheduler.capacity.root.other.capacity":            "20",
 }
 
+// quickKeys roll as soon as the expiries allow. Those are too short for the checks whose masters and nodes fall silent.
+var quickKeys = harness.Settings{
+	"yarn.am.liveness-monitor.expiry-interval-ms": "10000",
+	"yarn.nm.liveness-monitor.expiry-interval-ms": "10000",
+
+	"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs":     "31",
+	"yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs":        "31",
+	"yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs": "31",
+}
+
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	jar := harness.Compile(t, "conformance")
-	for protection, only := range map[string]string{
-		"authentication": "",
-		"integrity":      "Token.node|Token.scheduler|Delegation|Attempt.failing", // each kind of token login
-		"privacy":        "",
+	const protection = "hadoop.rpc.protection"
+	var reports []func()
+	// The runs mostly wait, so they go on together.
+	for _, run := range []struct {
+		name, only string
+		settings   harness.Settings
+	}{
+		{"rolling keys", "^Key", quickKeys},
+		{"authentication", "", nil},
+		{"privacy", "", harness.Settings{protection: "privacy"}},
+		{"integrity", "Token.node|Token.scheduler|Delegation|Attempt.failing", harness.Settings{protection: "integrity"}}, // each kind of login
 	} {
-		t.Run(protection, func(t *testing.T) {
-			c := harness.Start(t, harness.Options{Settings: conformanceSettings.With(harness.Settings{"hadoop.rpc.protection": protection})})
-			result := c.Program(jar, "conformance.Conformance", c.ConfDir, "conformance.other-queue=root.other", "conformance.only="+only).Try(t)
-			t.Log("\n" + result.Stdout)
-			if result.Code != 0 || strings.Contains(result.Stdout, "SKIP ") {
-				t.Fatalf("exit code %d; every check must run and pass\n%.2000s", result.Code, result.Stderr)
+		c := harness.Start(t, harness.Options{Settings: conformanceSettings.With(run.settings)})
+		suite := c.Program(jar, "conformance.Conformance", c.ConfDir, "conformance.other-queue=root.other", "conformance.only="+run.only).Start(t)
+		reports = append(reports, func() {
+			result := suite.Wait(t)
+			t.Logf("%s:\n%s", run.name, result.Stdout)
+			output := result.Stdout
+			if run.only == "" {
+				output = strings.ReplaceAll(output, "SKIP Key.", "")
+			}
+			if result.Code != 0 || strings.Contains(output, "SKIP ") {
+				t.Errorf("%s: exit code %d; every check must run and pass\n%.2000s", run.name, result.Code, result.Stderr)
 			}
 		})
+	}
+	for _, report := range reports {
+		report()
 	}
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/protocols"
-	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
@@ -31,14 +30,10 @@ func memoryCluster(t *testing.T, settings harness.Settings) *harness.Cluster {
 
 // memoryHog runs a master that maps a buffer of so many MiB, fills it from source, and waits.
 func memoryHog(t *testing.T, c *harness.Cluster, mb int, source string) string {
-	id := harness.Call(t, c, protocols.GetNewApplication, &pb.GetNewApplicationRequest{}).GetApplicationId()
-	harness.Call(t, c, protocols.SubmitApplication, &pb.SubmitApplicationRequest{ApplicationSubmissionContext: &pb.ApplicationSubmissionContext{
-		ApplicationId:   id,
-		AmContainerSpec: &pb.ContainerLaunchContext{Command: []string{fmt.Sprintf("%s | dd bs=%dM count=1 iflag=fullblock | sleep 600", source, mb)}},
-		MaxAppAttempts:  new(int32(1)),
-		Resource:        &pb.Resource{Memory: new(int64(memoryGrantMB)), VirtualCores: new(int32(1))},
-	}})
-	return ids.AppFromProto(id).String()
+	command := fmt.Sprintf("%s | dd bs=%dM count=1 iflag=fullblock | sleep 600", source, mb)
+	return c.Submit(t, &pb.ContainerLaunchContext{Command: []string{command}}, func(s *pb.ApplicationSubmissionContext) {
+		s.Resource.Memory = new(int64(memoryGrantMB))
+	})
 }
 
 const (

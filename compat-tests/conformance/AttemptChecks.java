@@ -128,7 +128,7 @@ final class AttemptChecks extends Topic {
     app.context().setKeepContainersAcrossApplicationAttempts(true);
     Master first = app.submit().master(1).register();
     Task task = first.task().idle();
-    failFirstAttempt(app);
+    failFirstAttempt(first, task);
 
     Master second = app.master(2).register();
     says(app.attemptReport(1).getDiagnostics(), "Attempt failed by user.");
@@ -157,8 +157,9 @@ final class AttemptChecks extends Topic {
   void containersEndWithTheirAttemptOtherwise() throws Exception {
     App app = managed(App.DELEGATE);
     app.context().setMaxAppAttempts(2);
-    Task task = app.submit().master(1).register().task().idle();
-    failFirstAttempt(app);
+    Master first = app.submit().master(1).register();
+    Task task = first.task().idle();
+    failFirstAttempt(first, task);
     equal(
         "the kept containers",
         List.of(),
@@ -166,9 +167,10 @@ final class AttemptChecks extends Topic {
     task.awaitEnd();
   }
 
-  private void failFirstAttempt(App app) throws Exception {
+  private void failFirstAttempt(Master master, Task task) throws Exception {
+    App app = master.app();
     app.reach(YarnApplicationState.RUNNING);
-    awaitHeartbeats(); // only a container that is known to run is kept
+    master.awaitHeartbeat(task); // only a container that is known to run is kept
     client().failApplicationAttempt(FailApplicationAttemptRequest.newInstance(app.attempt(1)));
   }
 }

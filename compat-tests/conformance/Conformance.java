@@ -23,6 +23,7 @@ public final class Conformance {
   private static final List<Class<? extends Topic>> TOPICS =
       List.of(
           TokenChecks.class,
+          KeyChecks.class,
           ApplicationChecks.class,
           AttemptChecks.class,
           ClusterChecks.class,
@@ -31,6 +32,7 @@ public final class Conformance {
           UpgradeChecks.class,
           DelegationChecks.class,
           AccessChecks.class,
+          AttributeChecks.class,
           FeatureChecks.class,
           TrackerChecks.class,
           AdminChecks.class);

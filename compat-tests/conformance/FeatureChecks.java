@@ -3,7 +3,6 @@ package conformance;
 import static conformance.Expect.assume;
 import static conformance.Expect.equal;
 import static conformance.Expect.fails;
-import static conformance.Expect.holds;
 
 import java.util.List;
 import java.util.Map;
@@ -11,20 +10,17 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.yarn.api.protocolrecords.GetAllResourceProfilesRequest;
-import org.apache.hadoop.yarn.api.protocolrecords.GetAttributesToNodesRequest;
-import org.apache.hadoop.yarn.api.protocolrecords.GetClusterNodeAttributesRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetClusterNodeLabelsRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetLabelsToNodesRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetNewReservationRequest;
-import org.apache.hadoop.yarn.api.protocolrecords.GetNodesToAttributesRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetNodesToLabelsRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetResourceProfileRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.ReservationDeleteRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.ReservationListRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.ReservationSubmissionRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.ReservationUpdateRequest;
-import org.apache.hadoop.yarn.api.records.NodeAttribute;
-import org.apache.hadoop.yarn.api.records.NodeAttributeType;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
+import org.apache.hadoop.yarn.api.records.ExecutionTypeRequest;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeLabel;
 import org.apache.hadoop.yarn.api.records.Priority;
@@ -36,15 +32,12 @@ import org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocol;
 import org.apache.hadoop.yarn.server.api.protocolrecords.AddToClusterNodeLabelsRequest;
-import org.apache.hadoop.yarn.server.api.protocolrecords.AttributeMappingOperationType;
 import org.apache.hadoop.yarn.server.api.protocolrecords.BatchSaveFederationQueuePoliciesRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.DeleteFederationApplicationRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.DeleteFederationQueuePoliciesRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.DeregisterSubClusterRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.FederationQueueWeight;
 import org.apache.hadoop.yarn.server.api.protocolrecords.GetSubClustersRequest;
-import org.apache.hadoop.yarn.server.api.protocolrecords.NodeToAttributes;
-import org.apache.hadoop.yarn.server.api.protocolrecords.NodesToAttributesMappingRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.QueryFederationQueuePoliciesRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshServiceAclsRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RemoveFromClusterNodeLabelsRequest;
@@ -124,38 +117,15 @@ final class FeatureChecks extends Topic {
   }
 
   @Check
-  void unknownNodeHasNoAttributes() throws Exception {
-    NodeAttribute attribute =
-        NodeAttribute.newInstance("conformance", NodeAttributeType.STRING, "yes");
-    var mapping =
-        NodesToAttributesMappingRequest.newInstance(
-            AttributeMappingOperationType.ADD,
-            List.of(NodeToAttributes.newInstance("no-such-host", List.of(attribute))),
-            true);
-    fails(
-        YarnException.class,
-        "Following nodes does not exist : [no-such-host]",
-        () -> cluster().admin().mapAttributesToNodes(mapping));
-    holds(
-        "the attribute is not listed",
-        client()
-            .getClusterNodeAttributes(GetClusterNodeAttributesRequest.newInstance())
-            .getNodeAttributes()
-            .stream()
-            .noneMatch(info -> info.getAttributeKey().equals(attribute.getAttributeKey())));
-    equal(
-        "the attribute's nodes",
-        Map.of(),
-        client()
-            .getAttributesToNodes(
-                GetAttributesToNodesRequest.newInstance(Set.of(attribute.getAttributeKey())))
-            .getAttributesToNodes());
-    equal(
-        "the node's attributes",
-        Map.of(),
-        client()
-            .getNodesToAttributes(GetNodesToAttributesRequest.newInstance(Set.of("no-such-host")))
-            .getNodeToAttributes());
+  void opportunisticAskGetsAGuaranteedContainer() throws Exception {
+    assumeOff(YarnConfiguration.OPPORTUNISTIC_CONTAINER_ALLOCATION_ENABLED);
+    Master master = master();
+    master.ask(
+        master
+            .anywhere()
+            .executionTypeRequest(
+                ExecutionTypeRequest.newInstance(ExecutionType.OPPORTUNISTIC, true)));
+    equal("the execution type", ExecutionType.GUARANTEED, master.nextGrant().getExecutionType());
   }
 
   @Check

@@ -156,6 +156,29 @@ final class Master {
     return new Task(cluster, container, nodeTokens.get(container.getNodeId()));
   }
 
+  /** Returns a new container on this node. An ask can name only a host, which may have several. */
+  Task taskOn(NodeId node) throws Exception {
+    return await(
+        "a grant on " + node,
+        () -> {
+          Task task = task();
+          if (task.container().getNodeId().equals(node)) {
+            return task;
+          }
+          send(request().releaseList(List.of(task.id())));
+          return null;
+        },
+        Objects::nonNull);
+  }
+
+  /**
+   * Waits until the RM has heard what the task's node now knows. No report tells that, but the
+   * heartbeat that brings another container's end brings it too.
+   */
+  void awaitHeartbeat(Task task) throws Exception {
+    endOf(taskOn(task.container().getNodeId()).start(Task.launch("true")).id());
+  }
+
   UpdatedContainer nextUpdate() throws Exception {
     return allocateUntil("a container's update", updates::poll);
   }

@@ -56,11 +56,15 @@ final class Task {
     return "echo -n " + word + ", >> " + LOG;
   }
 
-  /**
-   * Returns a container's {@link #LOG} as its node serves it, or why it could not be read.
-   */
+  /** Returns a container's {@link #LOG} as its node serves it, or why it could not be read. */
   static String log(Cluster cluster, String nodeUrl, ContainerId id) {
-    URI uri = URI.create(nodeUrl + "/ws/v1/node/containers/" + id + "/logs/progress?user.name=" + cluster.user());
+    URI uri =
+        URI.create(
+            nodeUrl
+                + "/ws/v1/node/containers/"
+                + id
+                + "/logs/progress?user.name="
+                + cluster.user());
     try (InputStream body = uri.toURL().openStream()) {
       return new String(body.readAllBytes(), StandardCharsets.UTF_8);
     } catch (IOException notYet) {

@@ -1,14 +1,12 @@
 package conformance;
 
 import static conformance.Expect.assume;
-import static conformance.Expect.await;
 import static conformance.Expect.equal;
 import static conformance.Expect.fails;
 import static conformance.Expect.failsFor;
 import static conformance.Expect.says;
 
 import java.util.List;
-import java.util.Objects;
 import javax.security.sasl.SaslException;
 import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -19,7 +17,6 @@ import org.apache.hadoop.yarn.api.ContainerManagementProtocol;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetContainerStatusesRequest;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
-import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerState;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
@@ -167,16 +164,8 @@ final class TokenChecks extends Topic {
   void otherApplicationsTokenGivesNoAccess() throws Exception {
     Master owner = master();
     Task task = owner.task().idle();
-    NodeId node = task.container().getNodeId();
     Master other = master();
-    await(
-        "a token for " + node,
-        () -> {
-          ContainerId anywhere = other.task().id();
-          other.send(other.request().releaseList(List.of(anywhere)));
-          return other.nodeToken(node);
-        },
-        Objects::nonNull);
+    other.taskOn(task.container().getNodeId()); // which brings a token for the node
     Task stolen = other.task(task.container());
 
     failsFor(

@@ -4,7 +4,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.ApplicationClientProtocol;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** A group of checks. Each check gets an instance of its own, which cleans up after it. */
 @SuppressWarnings("try") // a clean-up may throw anything
@@ -55,15 +54,6 @@ abstract class Topic implements AutoCloseable {
   /** Returns the registered master of a new application. */
   final Master master() throws Exception {
     return unmanaged().submit().master().register();
-  }
-
-  /**
-   * Lets a few heartbeats pass, since no report tells when the RM has heard that a container
-   * started.
-   */
-  final void awaitHeartbeats() throws InterruptedException {
-    Thread.sleep(
-        2000 + 2 * cluster.conf().getLong(YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS, 0));
   }
 
   /** Returns a registered node that exists only in this program. */

@@ -139,7 +139,7 @@ final class UpgradeChecks extends Topic {
       throws Exception {
     var request =
         UpdateContainerRequest.newInstance(version, task.id(), type, cluster().size(units), null);
-    awaitHeartbeats();
+    master.awaitHeartbeat(task);
     equal(
         "the errors",
         List.of(),

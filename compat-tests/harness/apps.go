@@ -27,16 +27,20 @@ func appID(t T, app string) *pb.ApplicationId {
 	return id.Proto()
 }
 
-// Submit submits an application of one attempt whose master is the given container, and returns its id.
-func (c *Cluster) Submit(t T, master *pb.ContainerLaunchContext) string {
+// Submit submits an application of one attempt whose master is the given container, after any edits, and returns its id.
+func (c *Cluster) Submit(t T, master *pb.ContainerLaunchContext, edits ...func(*pb.ApplicationSubmissionContext)) string {
 	t.Helper()
 	id := Call(t, c, protocols.GetNewApplication, &pb.GetNewApplicationRequest{}).GetApplicationId()
-	Call(t, c, protocols.SubmitApplication, &pb.SubmitApplicationRequest{ApplicationSubmissionContext: &pb.ApplicationSubmissionContext{
+	submission := &pb.ApplicationSubmissionContext{
 		ApplicationId:   id,
 		AmContainerSpec: master,
 		MaxAppAttempts:  new(int32(1)),
 		Resource:        &pb.Resource{Memory: new(int64(1024)), VirtualCores: new(int32(1))},
-	}})
+	}
+	for _, edit := range edits {
+		edit(submission)
+	}
+	Call(t, c, protocols.SubmitApplication, &pb.SubmitApplicationRequest{ApplicationSubmissionContext: submission})
 	return ids.AppFromProto(id).String()
 }
 

@@ -1,0 +1,90 @@
+package conformance;
+
+import static conformance.Expect.assume;
+import static conformance.Expect.await;
+import static conformance.Expect.equal;
+import static conformance.Expect.fails;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import org.apache.hadoop.security.token.SecretManager.InvalidToken;
+import org.apache.hadoop.yarn.api.ApplicationMasterProtocol;
+import org.apache.hadoop.yarn.api.records.ContainerState;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.Token;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.utils.BuilderUtils;
+
+/** The rolling of the keys that sign tokens, which any job that runs for a day meets. */
+final class KeyChecks extends Topic {
+  @Check
+  void masterGetsANewTokenBeforeItsOldOneEnds() throws Exception {
+    assumeQuick(YarnConfiguration.RM_AMRM_TOKEN_MASTER_KEY_ROLLING_INTERVAL_SECS);
+    Master master = master();
+    Token next =
+        await("a new token", () -> master.send(master.request()).getAMRMToken(), Objects::nonNull);
+    equal("its service, by which clients replace the old one", "", next.getService());
+    await(
+        "the old token to be refused",
+        () -> {
+          master.send(master.request()); // its connection stays logged in
+          try {
+            return logIn(master, master.token());
+          } catch (InvalidToken refused) {
+            return null;
+          }
+        },
+        Objects::isNull);
+    fails(InvalidToken.class, "Invalid AMRMToken", () -> logIn(master, master.token()));
+    logIn(master, next);
+  }
+
+  @Check
+  void containersStartAndStayAcrossARoll() throws Exception {
+    assumeQuick(YarnConfiguration.RM_NMTOKEN_MASTER_KEY_ROLLING_INTERVAL_SECS);
+    assumeQuick(YarnConfiguration.RM_CONTAINER_TOKEN_MASTER_KEY_ROLLING_INTERVAL_SECS);
+    Master master = master();
+    Task before = master.task().idle();
+    NodeId node = before.container().getNodeId();
+    Token old = master.nodeToken(node);
+    await(
+        "both kinds of token to have new keys",
+        () -> {
+          Task probe = master.taskOn(node);
+          master.send(master.request().releaseList(List.of(probe.id())));
+          return keyOf(probe) != keyOf(before) && !master.nodeToken(node).equals(old);
+        },
+        rolled -> rolled);
+    equal(
+        "the state, asked with the old token",
+        ContainerState.RUNNING,
+        new Task(cluster(), before.container(), old).status().getState());
+    equal(
+        "a new container's exit status",
+        0,
+        master.endOf(master.taskOn(node).start(Task.launch("true")).id()).getExitStatus());
+    equal(
+        "the state, asked with the new token",
+        ContainerState.RUNNING,
+        master.task(before.container()).status().getState());
+  }
+
+  /** Repeats the master's last call on a new connection. */
+  private Object logIn(Master master, Token token) throws Exception {
+    var request = master.request().build();
+    request.setResponseId(request.getResponseId() - 1);
+    var rm =
+        cluster().connect(ApplicationMasterProtocol.class, cluster().schedulerAddress(), token);
+    return rm.allocate(request);
+  }
+
+  private static int keyOf(Task task) throws IOException {
+    return BuilderUtils.newContainerTokenIdentifier(task.container().getContainerToken())
+        .getMasterKeyId();
+  }
+
+  private void assumeQuick(String key) {
+    assume(cluster().conf().getLong(key, Long.MAX_VALUE) <= 35, key + " of at most 35");
+  }
+}
