@@ -80,7 +80,7 @@ func (f *capacityFile) noticeStrays() {
 			above = above[:strings.LastIndexByte(above, '.')]
 		}
 		q := f.find(above)
-		if q != nil && above != path && q.Creation == nil && !strings.Contains(path, ".accessible-node-labels.") && !strings.Contains(path, "*") {
+		if q != nil && above != path && q.Creation == nil && !strings.Contains(path, labelInfix) && !strings.Contains(path, "*") {
 			f.tree.noticef("the settings of %s are ignored: %s does not list it", path, conf.QueueChildren.For(above).Name())
 		}
 	}
@@ -113,7 +113,7 @@ func (f *capacityFile) readSubtree(parent *Queue, name string) (*Queue, error) {
 		}
 		q.Children = append(q.Children, child)
 	}
-	return q, errors.Join(f.checkChildren(q), f.checkTemplate(q))
+	return q, errors.Join(f.checkChildren(q), f.checkLabelParts(q), f.checkTemplate(q))
 }
 
 // readDefaultTree stands in for the queue file that Hadoop ships.

@@ -51,7 +51,7 @@ func (f *capacityFile) readSettings(q *Queue, paths []string) error {
 	q.DefaultPriority = int32(get(s, conf.QueueDefaultPriority))
 	q.MasterShare = float32(getOr(s, conf.QueueMasterShare, conf.CapacityMasterShare.Get(f.cfg)))
 	q.MaxRunning = getOr(s, conf.QueueMaxParallel, conf.CapacityMaxParallel.Get(f.cfg))
-	err := errors.Join(s.readQuotas(), s.readState(), s.readOrder(), s.readUsers(), s.readMaxAllocation(), s.readLifetimes(), s.readACLs())
+	err := errors.Join(s.readQuotas(), s.readState(), s.readOrder(), s.readUsers(), s.readMaxAllocation(), s.readLifetimes(), s.readACLs(), s.readLabels())
 	s.readMaxApps()
 	s.readExposure()
 	return err
@@ -236,12 +236,19 @@ func (s *section) readACLs() (err error) {
 	return nil
 }
 
-// acl cannot use find, for which the single space that means nobody is no value.
-func (s *section) acl(family conf.Key[string]) auth.ACL {
+// lookup is find for a key whose blank value means something, such as nobody in an ACL.
+func (s *section) lookup(family conf.Key[string]) (conf.Key[string], bool) {
 	for _, path := range s.paths {
-		if setting, set := s.cfg.Lookup(family.For(path).Name()); set {
-			return auth.ParseACL(setting.Value)
+		if _, set := s.cfg.Lookup(family.For(path).Name()); set {
+			return family.For(path), true
 		}
+	}
+	return family.For(s.paths[0]), false
+}
+
+func (s *section) acl(family conf.Key[string]) auth.ACL {
+	if key, set := s.lookup(family); set {
+		return auth.ParseACL(key.Get(s.cfg))
 	}
 	if s.q.Parent == nil {
 		return auth.ParseACL("*")

@@ -18,6 +18,7 @@ func Load(cfg *conf.Config, types resource.Types) (*Tree, error) {
 		MaxPriority:       int32(conf.ClusterMaxPriority.Get(cfg)),
 		MaxApps:           math.MaxInt32,
 		EnforceACLs:       conf.ACLEnable.Get(cfg),
+		Labelling:         readLabelling(cfg),
 		defaultMaxRunning: math.MaxInt32,
 	}
 	if err := t.readAllocations(cfg); err != nil {

@@ -34,6 +34,7 @@ type Tree struct {
 	Calculator resource.Calculator
 	Locality   Locality
 	Preemption Preemption
+	Labelling  Labelling
 
 	MinAllocation, MaxAllocation resource.Vector
 	// Increment is the step to which asks are rounded up.
@@ -118,6 +119,12 @@ type Queue struct {
 	SubmitACL, AdminACL auth.ACL
 	PriorityACLs        []PriorityACL
 
+	// Labels are those that its applications may ask for, and DefaultLabel is for asks that don't say.
+	Labels       []string
+	DefaultLabel string
+	Label        string // set in what [Queue.On] returns
+
+	byLabel            map[string]*Queue // only their quotas and masters' share
 	childMaximum       *Quota
 	defaultLifetimeSet bool // here or above, as opposed to following the maximum
 }

@@ -169,7 +169,11 @@ func (q *queue) maxApps() int {
 	if !q.conf.ScaleMaxApps || awaitsNodes {
 		return q.conf.MaxApps
 	}
-	return int(float32(q.conf.MaxApps) * q.share.limits().guaranteePart[resource.Memory])
+	var part float32
+	for _, s := range q.shares {
+		part = max(part, s.limits().guaranteePart[resource.Memory])
+	}
+	return int(float32(q.conf.MaxApps) * part)
 }
 
 func (q *queue) maxAppsPerUser(most int) int {
@@ -205,7 +209,7 @@ func (s *Scheduler) Move(a *App, name string) error {
 	case to == from:
 		return nil
 	}
-	if err := to.checkAccepts(a.ID, a.user.name); err != nil {
+	if err := cmp.Or(checkLabelMove(a, to), to.checkAccepts(a.ID, a.user.name)); err != nil {
 		return err
 	}
 	if s.partition.fair() {

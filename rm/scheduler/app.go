@@ -20,7 +20,7 @@ type App struct {
 	issued                     int64 // containers of this attempt
 	containers                 list[*Container]
 	blacklist, masterBlacklist map[string]bool
-	claim                      claim
+	claim                      claim // in the default partition
 
 	path       string
 	user       *user
@@ -28,6 +28,9 @@ type App struct {
 	wait       ticket[*App] // at a gate, or for the masters' share
 	masterAsks []Ask
 	masterSize resource.Vector
+	home       *claim // in the partition whose masters' share it takes
+	guest      ticket[*App]
+	guests     line[*request]
 	requests   list[*request]
 	byKey      map[requestKey]*request
 }
@@ -64,7 +67,8 @@ func (s *Scheduler) newApp(sub Submission, priority int32, leaf *queue) *App {
 	owner.apps++
 	s.arrivals++
 	a := &App{ID: sub.ID, user: owner, priority: priority, arrival: s.arrivals}
-	a.inQueue.item, a.wait.item, a.claim.turn.item, a.claim.partition = a, a, &a.claim, s.partition
+	a.inQueue.item, a.wait.item, a.guest.item, a.home = a, a, a, &a.claim
+	a.claim.turn.item, a.claim.app, a.claim.partition = &a.claim, a, s.partition
 	s.join(a, leaf)
 	leaf.count(submittedApp, 1)
 	return a
@@ -88,9 +92,10 @@ func (s *Scheduler) Remove(a *App, outcome Outcome) {
 
 // join books an idle application, with all that it holds and asks for, in a leaf.
 func (s *Scheduler) join(a *App, leaf *queue) {
-	u := leaf.share.account(a.user.name)
-	u.apps++
-	a.queue, a.path, a.claim.account, a.claim.up = leaf, leaf.conf.Path, u, &u.tally
+	a.queue, a.path = leaf, leaf.conf.Path
+	for c := range a.claims() {
+		c.open()
+	}
 	leaf.apps.push(&a.inQueue)
 	if leaf.apps.len == 1 {
 		s.queues.occupancyChanged(leaf)
@@ -100,24 +105,39 @@ func (s *Scheduler) join(a *App, leaf *queue) {
 
 // quit undoes join.
 func (s *Scheduler) quit(a *App) {
-	u := a.claim.account
 	a.transfer(-1)
 	a.inQueue.leave()
 	if a.queue.apps.len == 0 {
 		s.queues.occupancyChanged(a.queue)
 	}
+	for c := range a.claims() {
+		c.close()
+	}
+	a.queue = nil
+}
+
+// open enters the claim in its user's account with the application's leaf.
+func (c *claim) open() {
+	u := c.app.queue.shareIn(c.partition).account(c.app.user.name)
+	u.apps++
+	c.account, c.up = u, &u.tally
+}
+
+func (c *claim) close() {
+	u := c.account
 	if u.apps--; u.apps == 0 {
 		delete(u.share.users.byName, u.name)
 	}
-	a.queue, a.claim.account, a.claim.up = nil, nil, nil
+	c.account, c.up = nil, nil
 }
 
 func (a *App) transfer(sign int) {
-	u := a.claim.account
 	a.queue.count(a.status, sign)
-	u.add(&a.claim.tally, sign)
-	u.charged(&a.claim.used, sign)
-	a.claim.partition.eased = true
+	for c := range a.claims() {
+		c.account.add(&c.tally, sign)
+		c.account.charged(&c.used, sign)
+		c.partition.eased = true
+	}
 	a.rerank()
 }
 

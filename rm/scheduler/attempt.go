@@ -26,6 +26,9 @@ func (s *Scheduler) StartAttempt(a *App, id ids.Attempt, master []Ask, avoidHost
 		size = master[0].Size
 	}
 	s.openAttempt(a, id, size)
+	if len(master) > 0 {
+		a.home = a.claimIn(s.partitionOf(master[0].Label))
+	}
 	a.masterAsks = slices.Clone(master)
 	a.masterBlacklist = make(map[string]bool, len(avoidHosts))
 	for _, host := range avoidHosts {
@@ -47,7 +50,7 @@ func (s *Scheduler) openAttempt(a *App, id ids.Attempt, masterSize resource.Vect
 	if masterSize == nothing {
 		masterSize = s.tree.UnmanagedMasterSize
 	}
-	a.attempt, a.issued, a.masterSize = id, 0, masterSize
+	a.attempt, a.issued, a.masterSize, a.home = id, 0, masterSize, &a.claim
 	a.byKey = map[requestKey]*request{}
 }
 
@@ -94,7 +97,7 @@ func (s *Scheduler) enter(a *App, next stage) {
 
 // leaveStage makes the application idle, but keeps its asks.
 func (s *Scheduler) leaveStage(a *App) {
-	u := a.claim.account
+	u := a.home.account
 	a.wait.leave()
 	if a.stage == active {
 		a.countMaster(-1)

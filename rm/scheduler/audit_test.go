@@ -8,25 +8,25 @@ import (
 // for anything that waits without a reason.
 func (s *sim) audit() {
 	s.t.Helper()
-	s.auditNodes()
-	s.auditQueue(s.queues.root)
+	for _, p := range s.partitions {
+		s.auditNodes(p)
+		s.auditShare(p.root)
+	}
 	for q := range s.queues.root.all() {
-		if !q.share.waiting.empty() && q.share.nextMaster() != nil {
-			s.t.Fatalf("a master of %s could start", q.conf.Path)
-		}
 		for a := range q.apps.all() {
 			s.auditWaiting(a)
 		}
 	}
 }
 
-func (s *sim) auditNodes() {
+func (s *sim) auditNodes(p *partition) {
 	s.t.Helper()
 	var total resource.Vector
-	for _, n := range s.partition.all.nodes {
+	for _, n := range p.all.nodes {
 		var used resource.Vector
 		for c := range n.containers.all() {
 			used = used.Plus(c.size)
+			wantEqual(s.t, "the partition of "+c.ID.String(), c.claim.partition, p)
 		}
 		wantEqual(s.t, "the use of "+n.ID.Host, n.used, used)
 		for _, seat := range n.seats[inRack:] {
@@ -38,53 +38,67 @@ func (s *sim) auditNodes() {
 		}
 		total = total.Plus(n.capacity)
 	}
-	wantEqual(s.t, "the cluster", s.partition.total, total)
+	wantEqual(s.t, "the cluster", p.total, total)
 }
 
-func (s *sim) auditQueue(q *queue) {
+func (s *sim) auditShare(own *share) {
 	s.t.Helper()
+	q, p := own.queue, own.partition
+	if !own.waiting.empty() && own.nextMaster() != nil {
+		s.t.Fatalf("a master of %s could start", q.conf.Path)
+	}
 	sum := tally{}
 	var live, running int
 	for _, child := range q.children {
-		s.auditQueue(child)
-		sum.add(&child.share.tally, 1)
+		s.auditShare(child.shareIn(p))
+		sum.add(&child.shareIn(p).tally, 1)
 		live, running = live+child.liveApps(), running+child.gate.running
 	}
 	var masters resource.Vector
 	asking := map[*account]bool{}
 	for a := range q.apps.all() {
-		s.auditApp(a)
-		sum.add(&a.claim.tally, 1)
 		live++
 		if a.stage >= waiting {
 			running++
 		}
-		if a.stage == active {
+		c := a.findClaim(p)
+		if c == nil {
+			continue
+		}
+		s.auditClaim(c)
+		sum.add(&c.tally, 1)
+		if a.stage == active && a.home == c {
 			masters = masters.Plus(a.masterSize)
-			if a.claim.asked > 0 {
-				asking[a.claim.account] = true
-			}
+		}
+		if a.stage == active && c.asked > 0 {
+			asking[c.account] = true
 		}
 	}
 	var activeUsed resource.Vector
 	for u := range asking {
 		activeUsed = activeUsed.Plus(u.used)
 	}
-	sum.up = q.share.up
-	wantEqual(s.t, "the books of "+q.conf.Path, q.share.tally, sum)
-	wantEqual(s.t, "the masters of "+q.conf.Path, q.share.masters, masters)
+	sum.up = own.up
+	wantEqual(s.t, "the books of "+q.conf.Path, own.tally, sum)
+	wantEqual(s.t, "the masters of "+q.conf.Path, own.masters, masters)
 	wantEqual(s.t, "the applications of "+q.conf.Path, [2]int{q.liveApps(), q.gate.running}, [2]int{live, running})
-	wantEqual(s.t, "the active users of "+q.conf.Path, q.share.users.active, len(asking))
-	wantEqual(s.t, "the active users' use of "+q.conf.Path, q.share.users.activeUsed, activeUsed)
+	wantEqual(s.t, "the active users of "+q.conf.Path, own.users.active, len(asking))
+	wantEqual(s.t, "the active users' use of "+q.conf.Path, own.users.activeUsed, activeUsed)
 }
 
-func (s *sim) auditApp(a *App) {
+func (s *sim) auditClaim(own *claim) {
 	s.t.Helper()
+	a := own.app
 	var sum tally
 	for c := range a.containers.all() {
-		sum.addUsed(&c.size, 1, 1)
+		if c.claim == own {
+			sum.addUsed(&c.size, 1, 1)
+		}
 	}
 	for r := range a.requests.all() {
+		if r.claim != own {
+			continue
+		}
 		held := r.reservations.len
 		if held > r.count {
 			s.t.Fatalf("%s reserves %d nodes for %d containers", a.ID, held, r.count)
@@ -93,8 +107,8 @@ func (s *sim) auditApp(a *App) {
 		sum.addReserved(&r.size, held, held)
 		sum.addPending(&r.size, r.count, r.count)
 	}
-	sum.up = a.claim.up
-	wantEqual(s.t, "the books of "+a.ID.String(), a.claim.tally, sum)
+	sum.up = own.up
+	wantEqual(s.t, "the books of "+a.ID.String(), own.tally, sum)
 }
 
 func (s *sim) auditWaiting(a *App) {
@@ -105,8 +119,9 @@ func (s *sim) auditWaiting(a *App) {
 	if a.stage != active {
 		return
 	}
-	p, u := s.partition, a.claim.account
 	for r := range a.requests.all() {
+		s.auditGuest(r)
+		p, u := r.partition(), r.claim.account
 		room := p.largestAsk()
 		for share := u.share; share != nil; share = share.parent {
 			share.narrow(&room)
@@ -120,6 +135,21 @@ func (s *sim) auditWaiting(a *App) {
 			if r.reservations.len > 0 || allowed && (at == onHost || r.turn.line != &p.delayed) {
 				s.t.Fatalf("%s waits for %v, which %s has (user parked: %v, homeless: %v, reservations: %d)",
 					a.ID, r.size, n.ID.Host, u.turn.line == &u.share.users.parked, r.turn.line == &p.homeless, r.reservations.len)
+			}
+		}
+	}
+}
+
+// auditGuest looks for a shared label's idle room that the request could borrow.
+func (s *sim) auditGuest(r *request) {
+	s.t.Helper()
+	if p := r.partition(); p != s.partition || r.count == 0 || r.grows != nil || r.master && !s.tree.Labelling.MastersBorrow || r.turn.line == &p.delayed {
+		return
+	}
+	for _, p := range s.shared {
+		for _, n := range p.all.nodes {
+			if n.open() && r.accepts(n) && p.calc.Fits(r.size, n.free()) {
+				s.t.Fatalf("%s waits for %v, which %s could lend", r.app.ID, r.size, n.ID.Host)
 			}
 		}
 	}

@@ -17,6 +17,7 @@ type Container struct {
 	Master    bool
 	Owner     any // the caller's own record
 
+	claim         *claim // in its node's partition
 	origin        origin
 	size          resource.Vector
 	growth        *request
@@ -25,6 +26,8 @@ type Container struct {
 
 // An origin is what it takes to put a container's asks back.
 type origin struct {
+	partition        *partition
+	borrowed         bool // it was lent room in another partition
 	host, rack       bool // whether it counted against such a wish
 	relaxRack, relax bool
 }
@@ -56,11 +59,13 @@ func (s *Scheduler) grant(r *request, n *Node) {
 	r.setCount(r.count - 1)
 	r.settle()
 	r.challenge()
-	a.rerank()
+	if r.claim.rerank(); n.partition != r.partition() {
+		a.findClaim(n.partition).rerank()
+	}
 }
 
 func (s *Scheduler) countAgainstWishes(r *request, n *Node) origin {
-	from := origin{relax: r.relax}
+	from := origin{partition: r.partition(), borrowed: n.partition != r.partition(), relax: r.relax}
 	if len(r.wishes) == 0 {
 		return from
 	}
@@ -79,7 +84,7 @@ func (s *Scheduler) countAgainstWishes(r *request, n *Node) origin {
 }
 
 func (c *Container) book(size *resource.Vector) {
-	c.onNode.item, c.inApp.item = c, c
+	c.onNode.item, c.inApp.item, c.claim = c, c, c.App.claimIn(c.Node.partition)
 	c.Node.containers.push(&c.onNode)
 	c.App.containers.push(&c.inApp)
 	c.resizeBy(size, 1, 1)
@@ -89,7 +94,7 @@ func (c *Container) book(size *resource.Vector) {
 // resizeBy leaves it to the caller to reindex the node and rerank the application.
 func (c *Container) resizeBy(change *resource.Vector, sign, containers int) {
 	addTimes(&c.Node.used, change, sign)
-	c.App.charge(change, sign, containers)
+	c.claim.charge(change, sign, containers)
 	addTimes(&c.size, change, sign)
 }
 
@@ -104,9 +109,9 @@ func (s *Scheduler) Release(c *Container) {
 	c.onNode.leave()
 	c.inApp.leave()
 	addTimes(&c.Node.used, &c.size, -1)
-	c.App.charge(&c.size, -1, -1)
+	c.claim.charge(&c.size, -1, -1)
 	c.Node.gainedRoom()
-	c.App.rerank()
+	c.claim.rerank()
 }
 
 // Reask releases a container that its master never saw, and puts its asks back.
@@ -125,7 +130,7 @@ func (s *Scheduler) Reask(_ time.Time, c *Container) {
 	}
 	r := a.request(requestKey{c.Priority, c.RequestID})
 	if r.count == 0 {
-		r.apply(&Ask{Place: Anywhere, Size: c.size, Relax: c.origin.relax})
+		r.apply(&Ask{Place: Anywhere, Size: c.size, Relax: c.origin.relax, Label: c.Label()})
 	}
 	r.setCount(r.count + 1)
 	if c.origin.host {
@@ -148,11 +153,13 @@ func (r *request) wishOneMore(name string, relax bool) {
 
 // Recover books a container that a node reports as running. No limit applies.
 func (s *Scheduler) Recover(a *App, n *Node, id ids.Container, size resource.Vector, priority int32, requestID int64, master bool) *Container {
-	c := &Container{ID: id, App: a, Node: n, Priority: priority, RequestID: requestID, Master: master, origin: origin{relax: true}}
+	c := &Container{ID: id, App: a, Node: n, Priority: priority, RequestID: requestID, Master: master, origin: origin{partition: n.partition, relax: true}}
 	if id.Attempt == a.attempt && id.Epoch() == s.epoch {
 		a.issued = max(a.issued, id.Counter())
 	}
 	c.book(&size)
+	c.claim.requested = true
+	a.followMaster(c)
 	n.reindex()
 	a.rerank()
 	return c
@@ -169,7 +176,7 @@ func (s *Scheduler) Increase(c *Container, size resource.Vector) {
 		c.growth.remove()
 	}
 	r := a.newRequest(requestKey{c.Priority, c.RequestID})
-	r.grows, c.growth = c, r
+	r.grows, r.claim, c.growth = c, c.claim, r
 	r.size = size.Minus(c.size).Max(nothing)
 	r.setCount(1)
 	r.setWish(c.Node.ID.Host, 1, true)
@@ -188,7 +195,7 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) {
 	}
 	change := size.Minus(c.size)
 	c.resizeBy(&change, 1, 0)
-	c.App.claim.partition.eased = true
+	c.claim.partition.eased = true
 	c.Node.gainedRoom()
 	c.App.rerank()
 }

@@ -16,7 +16,6 @@ func (set *queueSet) ensure(conf *queueconf.Queue) *queue {
 	}
 	parent := set.ensure(conf.Parent)
 	q := set.add(conf)
-	q.unfunded = conf.Parent.Creation.Managed
 	set.noteIfEmpty(q)
 	parent.expiry.leave()
 	parent.redivide()
@@ -36,7 +35,7 @@ func (set *queueSet) checkRoomFor(conf *queueconf.Queue) error {
 	if len(parent.children) >= rules.MaxChildren {
 		return fmt.Errorf("%s cannot be created: %s already has %d queues, which is its max-queues", conf.Path, parent.conf.Path, len(parent.children))
 	}
-	if rules.RefuseUnfunded && !parent.canFund(conf) {
+	if rules.RefuseUnfunded && !parent.share.canFund(conf) {
 		return fmt.Errorf("%s cannot be created: the queues of %s have taken all of its capacity", conf.Path, parent.conf.Path)
 	}
 	return nil
@@ -44,30 +43,33 @@ func (set *queueSet) checkRoomFor(conf *queueconf.Queue) error {
 
 // redivide follows a change among the queue's children.
 func (q *queue) redivide() {
-	q.sumPromises()
-	q.share.partition.limitsMoved()
+	for _, s := range q.shares {
+		s.sumPromises()
+		s.partition.limitsMoved()
+	}
 }
 
 // canFund reports whether a managed parent has the guarantee of one more child left.
-func (q *queue) canFund(child *queueconf.Queue) bool {
+func (s *share) canFund(child *queueconf.Queue) bool {
 	const slack = 1e-6
-	own, promised := child.Guarantee[resource.Memory], q.promised[resource.Memory]
+	own, promised := child.Guarantee[resource.Memory], s.promised[resource.Memory]
 	if own.Kind == queueconf.Absolute {
-		return promised.absolute+own.Value <= q.conf.Guarantee[resource.Memory].Value
+		return promised.absolute+own.Value <= s.conf.Guarantee[resource.Memory].Value
 	}
 	return own.Kind != queueconf.Percent || promised.percent+own.Value <= 100+slack
 }
 
 // fund passes a managed parent's guarantee from its empty leaves to those with applications.
-func (q *queue) fund() {
-	for _, child := range q.children {
-		child.unfunded = child.unfunded || child.apps.len == 0
+func (s *share) fund() {
+	for child := range s.below() {
+		child.unfunded = child.unfunded || child.queue.apps.len == 0
 	}
-	q.redivide()
-	for _, child := range q.children {
-		if child.unfunded && child.apps.len > 0 && q.canFund(child.conf) {
+	s.sumPromises()
+	s.partition.limitsMoved()
+	for child := range s.below() {
+		if child.unfunded && child.queue.apps.len > 0 && s.canFund(child.conf) {
 			child.unfunded = false
-			q.promise(child)
+			s.promise(child)
 		}
 	}
 }
@@ -80,7 +82,9 @@ func (set *queueSet) occupancyChanged(leaf *queue) {
 	leaf.expiry.leave()
 	set.noteIfEmpty(leaf)
 	if leaf.conf.Parent.Creation.Managed {
-		leaf.parent.fund()
+		for _, s := range leaf.parent.shares {
+			s.fund()
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ type history struct {
 	*sim
 	random *rand.Rand
 	fair   bool
+	labels []string // that nodes and asks may have
 	fixed  []string // the settings that a refresh cannot change
 	live   []*App
 	trace  []ids.Container
@@ -58,6 +59,11 @@ func (h *history) settings() []string {
 			leaf+".max-parallel-apps="+pick(h, "2", "100"),
 			leaf+".ordering-policy="+pick(h, "fifo", "fair"))
 	}
+	for _, label := range h.labels[1:] {
+		part := func(queue string) string { return queue + ".accessible-node-labels." + label }
+		settings = append(settings, fmt.Sprint(part("root.a"), ".capacity=", 100-first), fmt.Sprint(part("root.b"), ".capacity=", first),
+			part("root.a.x")+".capacity=1w", part("root.b")+".maximum-capacity="+pick(h, "70", "100"), part("root.b")+".maximum-am-resource-percent=0.5")
+	}
 	return settings
 }
 
@@ -85,18 +91,32 @@ func (h *history) place() (host, rack string) {
 	return fmt.Sprint("h", n), fmt.Sprint("/r", n%3)
 }
 
+func (h *history) allNodes() (nodes []*Node) {
+	for _, p := range h.partitions {
+		nodes = append(nodes, p.all.nodes...)
+	}
+	return nodes
+}
+
+// label is most often none.
+func (h *history) label() string { return pick(h, "", pick(h, h.labels...)) }
+
 func (h *history) changeNodes() {
-	nodes := h.partition.all.nodes
+	nodes := h.allNodes()
 	if len(nodes) < 3 || len(nodes) < 10 && h.random.IntN(2) == 0 {
 		host, rack := h.place()
 		h.SetEligible(h.AddNode(ids.Node{Host: host, Port: h.random.Int32()}, rack, h.nodeSize()), true)
 		return
 	}
-	switch n := pick(h, nodes...); h.random.IntN(4) {
+	switch n := pick(h, nodes...); h.random.IntN(4 + 2*len(h.labels[1:])) {
 	case 0:
 		h.RemoveNode(n)
 	case 1:
 		h.ResizeNode(n, h.nodeSize())
+	case 4, 5, 6:
+		h.SetLabel(n, pick(h, h.labels...))
+	case 7:
+		h.SetLabels(map[string]bool{"gpu": pick(h, true, true, false), "spot": pick(h, true, false, false)})
 	default:
 		h.SetEligible(n, h.random.IntN(4) > 0)
 	}
@@ -110,7 +130,7 @@ func (h *history) startApp() {
 
 func (h *history) startAttempt(a *App) {
 	master := anywhereAsk(1, 1)
-	master.Size = h.size()
+	master.Size, master.Label = h.size(), h.label()
 	host, _ := h.place()
 	h.StartAttempt(a, a.ID.Attempt(a.attempt.Number+1), pick(h, []Ask{master}, []Ask{master}, nil), []string{host})
 }
@@ -126,7 +146,7 @@ func (h *history) askFor(a *App) {
 		total.Relax = h.random.IntN(3) > 0
 	}
 	if len(asks) == 0 || h.random.IntN(5) > 0 {
-		asks = append(asks, total)
+		asks = append(asks, total.labelled(h.label()))
 	}
 	h.ask(a, asks...)
 }
@@ -200,6 +220,7 @@ func (h *history) step() {
 
 // checkGrants looks for grants that overfill a node or a queue, or go where they may not.
 func (h *history) checkGrants() {
+	lent := slices.ContainsFunc(h.grants, func(g Grant) bool { return g.Container.origin.borrowed }) // guests may pass any maximum
 	for _, g := range h.grants {
 		c, calc := g.Container, h.tree.Calculator
 		h.trace = append(h.trace, c.ID)
@@ -210,6 +231,9 @@ func (h *history) checkGrants() {
 		if !c.Node.eligible || !g.Increase && (shunned[c.Node.ID.Host] || shunned[c.Node.Rack]) {
 			h.t.Fatalf("%s is on %s, which it may not use", c.ID, c.Node.ID.Host)
 		}
+		if asked, got := c.Label(), c.Node.partition.label; !g.Increase && asked != got && (asked != "" || h.Scheduler.labels[got] || c.Master) {
+			h.t.Fatalf("%s asked for the label %q, and is on a node with %q", c.ID, asked, got)
+		}
 		for i := range calc.Kinds() {
 			if g.Increase || c.size[i] == 0 {
 				continue
@@ -217,7 +241,7 @@ func (h *history) checkGrants() {
 			if c.Node.used[i] > c.Node.capacity[i] {
 				h.t.Fatalf("%s overfills %s", c.ID, c.Node.ID.Host)
 			}
-			for share := c.App.queue.share; share != nil; share = share.parent {
+			for share := c.claim.account.share; share != nil && (!lent || share.partition == h.partition); share = share.parent {
 				if share.used[i] > share.limits().ceiling[i] {
 					h.t.Fatalf("%s takes %s past its maximum", c.ID, share.conf.Path)
 				}
@@ -227,11 +251,17 @@ func (h *history) checkGrants() {
 }
 
 func playHistory(t *testing.T, seed uint64, steps int) *history {
-	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}, fair: seed%3 == 2}
+	h := &history{random: rand.New(rand.NewPCG(seed, 0)), sim: &sim{t: t}, fair: seed%3 == 2, labels: []string{""}}
 	h.fixed = append(pick(h, nil, []string{dominant}, []string{dominant, "yarn.resource-types=gpu,fpga"}), "yarn.cluster.max-application-priority=9",
 		preempts, preemptRules+"monitoring_interval=1", preemptRules+"max_wait_before_kill=0", preemptRules+"intra-queue-preemption.enabled=true",
 		fairPreempts, "yarn.scheduler.fair.waitTimeBeforeKill=0")
+	if seed%3 == 1 {
+		h.labels, h.fixed = []string{"", "gpu", "spot"}, append(h.fixed, labelsOn)
+	}
 	h.sim = newSim(t, h.settings()...)
+	if len(h.labels) > 1 {
+		h.SetLabels(map[string]bool{"gpu": true, "spot": false})
+	}
 	for range steps {
 		for range pick(h, 1, 1, 1, 4) {
 			h.step()
@@ -239,7 +269,7 @@ func playHistory(t *testing.T, seed uint64, steps int) *history {
 		h.run()
 		h.checkGrants()
 		for _, a := range h.live {
-			if silent := h.Why(h.now, a) == ""; silent != (a.stage == active && a.claim.asked == 0) {
+			if cause := h.Explain(h.now, a).Cause; cause == Scheduling || (cause == "") != (a.stage == active && h.Usage(a).Pending == nothing) {
 				t.Fatalf("the explanation for %s is %q", a.ID, h.Why(h.now, a))
 			}
 		}
@@ -257,14 +287,15 @@ func TestRandomHistoriesKeepTheBooks(t *testing.T) {
 			for _, a := range h.live {
 				h.Remove(a, Killed)
 			}
-			for _, n := range slices.Clone(h.partition.all.nodes) {
+			for _, n := range h.allNodes() {
 				h.RemoveNode(n)
 			}
 			h.run()
-			p := h.partition
-			wantEqual(t, "the emptied cluster's books", p.root.tally, tally{})
-			wantEqual(t, "the places and users left", len(p.places[onHost])+len(p.places[inRack])+len(h.users), 0)
-			wantEqual(t, "whether nothing is parked", p.homeless.empty() && p.delayed.empty() && p.reserving.empty(), true)
+			for _, p := range h.partitions {
+				wantEqual(t, "the emptied cluster's books", p.root.tally, tally{})
+				wantEqual(t, "the places and users left", len(p.places[onHost])+len(p.places[inRack])+len(h.users), 0)
+				wantEqual(t, "whether nothing is parked", p.homeless.empty() && p.delayed.empty() && p.reserving.empty() && h.guests.empty(), true)
+			}
 		})
 	}
 }

@@ -67,8 +67,8 @@ func (s *share) computeLimits() {
 // come first, and shrink together if they exceed it; percentages apply to what
 // they leave, and weights divide the rest.
 func (s *share) guaranteeOf(i int, parent int64, parentPart float32) (int64, float32) {
-	total, own, siblings := s.partition.total[i], s.conf.Guarantee[i], s.queue.parent.promised[i]
-	if s.queue.unfunded {
+	total, own, siblings := s.partition.total[i], s.conf.Guarantee[i], s.parent.promised[i]
+	if s.unfunded {
 		return 0, 0
 	}
 	var left float32
@@ -127,18 +127,18 @@ type promise struct {
 	absolute, percent, weight float64
 }
 
-func (q *queue) sumPromises() {
-	q.promised = [resource.MaxTypes]promise{}
-	for _, child := range q.children {
+func (s *share) sumPromises() {
+	s.promised = [resource.MaxTypes]promise{}
+	for child := range s.below() {
 		if !child.unfunded {
-			q.promise(child)
+			s.promise(child)
 		}
 	}
 }
 
-func (q *queue) promise(child *queue) {
+func (s *share) promise(child *share) {
 	for i, amount := range &child.conf.Guarantee {
-		switch sum := &q.promised[i]; amount.Kind {
+		switch sum := &s.promised[i]; amount.Kind {
 		case queueconf.Absolute:
 			sum.absolute += amount.Value
 		case queueconf.Percent:
@@ -150,12 +150,22 @@ func (q *queue) promise(child *queue) {
 	}
 }
 
-// Headroom is how much more the application could get, were it first in line.
-func (s *Scheduler) Headroom(a *App) resource.Vector {
+// Headroom is how much more the application could get, were it first in
+// line, in the partitions that it has asked for.
+func (s *Scheduler) Headroom(a *App) (room resource.Vector) {
 	if a.queue == nil {
 		return nothing
 	}
-	u, p := a.claim.account, a.claim.partition
+	for c := range a.claims() {
+		if c.requested || a.claim.sibling == nil {
+			room = room.Plus(c.headroom())
+		}
+	}
+	return room
+}
+
+func (c *claim) headroom() resource.Vector {
+	u, p := c.account, c.partition
 	if p.fair() {
 		return u.share.fairHeadroom()
 	}

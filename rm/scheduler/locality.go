@@ -91,11 +91,15 @@ func (r *request) accepts(n *Node) bool {
 	return ok && !r.shuns(n)
 }
 
-func (r *request) shuns(n *Node) bool {
-	shunned := r.app.blacklist
+func (r *request) blacklist() map[string]bool {
 	if r.master {
-		shunned = r.app.masterBlacklist
+		return r.app.masterBlacklist
 	}
+	return r.app.blacklist
+}
+
+func (r *request) shuns(n *Node) bool {
+	shunned := r.blacklist()
 	return len(shunned) > 0 && (shunned[n.ID.Host] || shunned[n.Rack])
 }
 

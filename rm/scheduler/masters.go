@@ -10,8 +10,8 @@ import (
 // room for their own tasks.
 
 func (a *App) lineUpMaster() {
-	u := a.claim.account
-	u.waiting.put(&a.wait, a.arrivalRank(), a.claim.partition.extent(a.masterSize))
+	u := a.home.account
+	u.waiting.put(&a.wait, a.arrivalRank(), a.home.partition.extent(a.masterSize))
 	u.rerankWaiting()
 	u.share.retryMasters()
 }
@@ -25,7 +25,7 @@ func (u *account) rerankWaiting() {
 }
 
 func (a *App) countMaster(sign int) {
-	u := a.claim.account
+	u := a.home.account
 	addTimes(&u.masters, &a.masterSize, sign)
 	addTimes(&u.share.masters, &a.masterSize, sign)
 }
@@ -49,9 +49,11 @@ func (s *share) startMaster() {
 	a.wait.leave()
 	a.stage = active
 	a.countMaster(1)
-	a.claim.account.rerankWaiting()
-	if first := a.claim.requests.head(); first != nil {
-		first.item.challenge()
+	a.home.account.rerankWaiting()
+	for c := range a.claims() {
+		if first := c.requests.head(); first != nil {
+			first.item.challenge()
+		}
 	}
 	a.rerank()
 	s.retryMasters()
@@ -89,6 +91,9 @@ func (s *share) masterLimit() resource.Vector {
 	p, usable := s.partition, s.limits().guarantee
 	if p.fair() {
 		return s.fairMasterLimit()
+	}
+	if p.label != "" { // stock reckons with growth only in the default partition
+		return p.scaleAsStock(usable, s.conf.MasterShare)
 	}
 	reach := s.limits().maximum
 	for above := s.parent; above != nil; above = above.parent {

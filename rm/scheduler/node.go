@@ -39,36 +39,51 @@ func (n *Node) Used() resource.Vector { return n.used }
 func (n *Node) NumContainers() int { return n.containers.len }
 
 // NumNodes counts the nodes, eligible or not.
-func (s *Scheduler) NumNodes() int { return len(s.partition.all.nodes) }
+func (s *Scheduler) NumNodes() (count int) {
+	for _, p := range s.partitions {
+		count += len(p.all.nodes)
+	}
+	return count
+}
 
 // AddNode adds room to the cluster. The node gets no grants until it is made eligible.
 func (s *Scheduler) AddNode(id ids.Node, rack string, capacity resource.Vector) *Node {
-	p := s.partition
-	n := &Node{ID: id, Rack: rack, partition: p}
+	n := &Node{ID: id, Rack: rack, capacity: capacity}
 	n.reservation.item, n.spare.item, n.fresh.item = n, n, n
-	p.place(onHost, id.Host).add(n)
-	p.place(inRack, rack).add(n)
-	p.all.add(n)
-	s.ResizeNode(n, capacity)
+	n.joinPartition(s.partition)
 	return n
+}
+
+// joinPartition is for a node that is not eligible, as is leavePartition.
+func (n *Node) joinPartition(p *partition) {
+	n.partition = p
+	p.place(onHost, n.ID.Host).add(n)
+	p.place(inRack, n.Rack).add(n)
+	p.all.add(n)
+	p.resize(nothing, n.capacity)
+}
+
+func (n *Node) leavePartition() {
+	p := n.partition
+	p.resize(n.capacity, nothing)
+	for _, seat := range n.seats {
+		seat.place.remove(n)
+		p.forgetIfUnused(seat.place)
+	}
+	n.partition = nil
 }
 
 // RemoveNode takes a node out of the cluster and releases the containers still on it.
 func (s *Scheduler) RemoveNode(n *Node) {
-	p := n.partition
-	if p == nil {
+	if n.partition == nil {
 		return
 	}
 	s.SetEligible(n, false)
 	for c := range n.containers.all() {
 		s.Release(c)
 	}
-	s.ResizeNode(n, resource.Vector{})
-	for _, seat := range n.seats {
-		seat.place.remove(n)
-		p.forgetIfUnused(seat.place)
-	}
-	n.partition = nil
+	n.leavePartition()
+	n.capacity = nothing
 }
 
 // ResizeNode changes a node's capacity, which may fall below what is in use.

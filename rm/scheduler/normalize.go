@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"strings"
-
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 )
@@ -14,17 +12,21 @@ func (s *Scheduler) MaxAllocation(queue string, byNodes bool) resource.Vector {
 	if q := s.queues.find(queue); q != nil && q.conf.Leaf {
 		most = most.Min(q.conf.MaxAllocation)
 	}
-	if byNodes && len(s.partition.sizes) > 0 {
-		most = most.Min(s.partition.widest)
+	var widest resource.Vector
+	for _, p := range s.partitions {
+		widest = widest.Max(p.widest)
+	}
+	if byNodes && widest != nothing {
+		most = most.Min(widest)
 	}
 	return most
 }
 
-// Normalize checks an ask against the maximum allocation, and rounds its size.
+// Normalize checks an ask against its queue's labels and the maximum allocation, and rounds its size.
 // Its errors have the kinds and words of stock's.
-func (s *Scheduler) Normalize(ask *Ask, _ string, most resource.Vector) error {
-	if strings.TrimSpace(ask.Label) != "" {
-		return yarnerr.InvalidLabelRequest.Errorf("Invalid resource request, node label not enabled but request contains label expression")
+func (s *Scheduler) Normalize(ask *Ask, queue string, most resource.Vector) error {
+	if err := s.checkLabel(ask, queue); err != nil {
+		return err
 	}
 	types := s.tree.Types
 	for i, amount := range ask.Size[:types.Len()] {

@@ -36,8 +36,8 @@ func (s *share) rank() rank {
 }
 
 // rank is the application's position in its leaf.
-func (a *App) rank() rank {
-	conf, c := a.claim.account.share.conf, &a.claim
+func (c *claim) rank() rank {
+	conf, a := c.account.share.conf, c.app
 	if conf.Order == queueconf.ByArrival {
 		return a.arrivalRank()
 	}

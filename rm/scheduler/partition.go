@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 )
@@ -8,6 +10,10 @@ import (
 // A partition is a set of nodes that the queues divide among themselves, and
 // the asks that wait for those nodes.
 type partition struct {
+	scheduler *Scheduler
+	label     string
+	index     int // among the scheduler's
+
 	tree     *queueconf.Tree
 	calc     resource.Calculator
 	smallest resource.Vector // the minimum allocation
@@ -21,9 +27,10 @@ type partition struct {
 
 	// version changes whenever the queues' limits may have. Each share
 	// recomputes its own when it next needs them.
-	version  uint64
-	reranked uint64 // the version that the lines were last ordered by
-	stirred  bool   // the lines have changed since they last yielded nothing
+	version    uint64
+	reranked   uint64 // the version that the lines were last ordered by
+	stirred    bool   // the lines have changed since they last yielded nothing
+	nextReview time.Time
 
 	fresh     list[*Node]    // nodes that gained room
 	reserved  line[*Node]    // by their free room, negated
@@ -36,8 +43,10 @@ type partition struct {
 	eased     bool         // something outside those leaves may have raised that share
 }
 
-func newPartition(tree *queueconf.Tree) *partition {
+func newPartition(s *Scheduler, label string, index int) *partition {
+	tree := s.tree
 	return &partition{
+		scheduler: s, label: label, index: index,
 		tree:     tree,
 		calc:     tree.Calculator,
 		smallest: tree.MinAllocation,

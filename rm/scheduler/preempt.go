@@ -23,7 +23,8 @@ type preemption struct {
 // NextPreemption returns when [Scheduler.Preempt] next has work.
 func (s *Scheduler) NextPreemption() (time.Time, bool) {
 	last := &s.preemption
-	return last.next, s.tree.Preemption.Enabled && (s.partition.root.asked > 0 || len(last.warned)+len(last.starved) > 0)
+	asking := func(p *partition) bool { return p.root.asked > 0 }
+	return last.next, s.tree.Preemption.Enabled && (slices.ContainsFunc(s.partitions, asking) || len(last.warned)+len(last.starved) > 0)
 }
 
 // Warned reports whether the last round of preemption named the container.
@@ -35,30 +36,32 @@ func (s *Scheduler) Warned(c *Container) bool {
 // Preempt runs a round if one is due. The caller tells the masters of the
 // containers to warn, and releases those to kill before it schedules again.
 func (s *Scheduler) Preempt(now time.Time) (warn, kill []*Container) {
-	p, last, rules := s.partition, &s.preemption, &s.tree.Preemption
-	if next, ok := s.NextPreemption(); !ok || now.Before(next) || s.Due(now) && p.all.anyOpen() {
+	granting := func(p *partition) bool { return p.busy() && p.all.anyOpen() }
+	if next, ok := s.NextPreemption(); !ok || now.Before(next) || slices.ContainsFunc(s.partitions, granting) {
 		return nil, nil
 	}
-	plan := newPlan(p, now, last.starved)
-	plan.make()
-	warned := map[*Container]time.Time{}
-	for _, victims := range plan.evictions {
-		ripe := true
-		for _, c := range victims {
-			since, known := last.warned[c]
-			if !known {
-				since, warn = now, append(warn, c)
+	last, rules := s.preemption, &s.tree.Preemption
+	s.preemption = preemption{now.Add(rules.Interval), map[*Container]time.Time{}, map[*tally]time.Time{}}
+	for _, p := range s.partitions {
+		plan, killed := newPlan(p, now, last.starved, s.preemption.starved), len(kill)
+		plan.make()
+		for _, victims := range plan.evictions {
+			ripe := true
+			for _, c := range victims {
+				since, known := last.warned[c]
+				if !known {
+					since, warn = now, append(warn, c)
+				}
+				s.preemption.warned[c], ripe = since, ripe && known && now.Sub(since) >= rules.Grace
 			}
-			warned[c], ripe = since, ripe && known && now.Sub(since) >= rules.Grace
+			if ripe {
+				kill = append(kill, victims...)
+			}
 		}
-		if ripe {
-			kill = append(kill, victims...)
+		if len(kill) > killed {
+			plan.dropRivalReservations()
 		}
 	}
-	if len(kill) > 0 {
-		plan.dropRivalReservations()
-	}
-	*last = preemption{now.Add(rules.Interval), warned, plan.starved}
 	return warn, kill
 }
 
@@ -78,9 +81,9 @@ type plan struct {
 	donors line[*donor]
 }
 
-func newPlan(p *partition, now time.Time, starved map[*tally]time.Time) *plan {
+func newPlan(p *partition, now time.Time, starvedWas, starved map[*tally]time.Time) *plan {
 	return &plan{
-		partition: p, now: now, starvedWas: starved, starved: map[*tally]time.Time{},
+		partition: p, now: now, starvedWas: starvedWas, starved: starved,
 		shift: map[*tally]resource.Vector{}, freed: map[*Node]resource.Vector{}, chosen: map[*Container]bool{}, planned: map[*request]int{},
 	}
 }
@@ -88,8 +91,11 @@ func newPlan(p *partition, now time.Time, starved map[*tally]time.Time) *plan {
 // holds is what a queue, user or application would have under the plan.
 func (p *plan) holds(t *tally) resource.Vector { return t.allocated().Plus(p.shift[t]) }
 
+// claimOf is for an application that has a part in the plan's partition.
+func (p *plan) claimOf(a *App) *claim { return a.findClaim(p.partition) }
+
 func (p *plan) move(a *App, size resource.Vector, sign int64) {
-	for t := &a.claim.tally; t != nil; t = t.up {
+	for t := &p.claimOf(a).tally; t != nil; t = t.up {
 		p.shift[t] = p.shift[t].Plus(size.Times(sign))
 	}
 }
@@ -112,17 +118,17 @@ func (p *plan) lineUp(d *donor) {
 
 // appsInLine lists a leaf's active applications in the order in which they are served.
 func (s *share) appsInLine() []*App {
-	apps := slices.DeleteFunc(slices.Collect(s.queue.apps.all()), func(a *App) bool { return a.stage != active })
-	slices.SortFunc(apps, func(a, b *App) int { return a.rank().compare(b.rank()) })
+	apps := slices.DeleteFunc(slices.Collect(s.queue.apps.all()), func(a *App) bool { return a.stage != active || a.findClaim(s.partition) == nil })
+	slices.SortFunc(apps, func(a, b *App) int { return a.findClaim(s.partition).rank().compare(b.findClaim(s.partition).rank()) })
 	return apps
 }
 
-// containersOf lists an application's containers with the least urgent and
-// newest first, which loses least work, and its master last.
+// containersOf lists an application's containers with guests, the least urgent and
+// the newest first, which loses least work, and its master last.
 func (d *donor) containersOf(a *App, chosen map[*Container]bool) []*Container {
 	list, known := d.tasks[a]
 	if !known {
-		list = slices.Collect(a.containers.all())
+		list = slices.DeleteFunc(slices.Collect(a.containers.all()), func(c *Container) bool { return c.Node.partition != d.share.partition })
 		slices.Reverse(list)
 		slices.SortStableFunc(list, func(b, c *Container) int { return cmp.Compare(c.expendability(), b.expendability()) })
 	}
@@ -136,6 +142,9 @@ func (d *donor) containersOf(a *App, chosen map[*Container]bool) []*Container {
 func (c *Container) expendability() int64 {
 	if c.Master {
 		return -1 << 32
+	}
+	if c.origin.borrowed {
+		return 1<<32 + int64(c.Priority)
 	}
 	return int64(c.Priority)
 }
@@ -152,7 +161,7 @@ type right struct {
 // exercise plans evictions for the application's asks, for as long as it is owed room.
 func (p *plan) exercise(title right) {
 	a := title.app
-	requests := slices.Collect(a.requests.all())
+	requests := slices.DeleteFunc(slices.Collect(a.requests.all()), func(r *request) bool { return r.partition() != p.partition })
 	slices.SortStableFunc(requests, func(q, r *request) int { return q.rank().compare(r.rank()) })
 	for _, r := range requests {
 		for p.planned[r] < r.count && r.turn.line != &p.delayed && title.owed() && p.mayGrow(a) {
@@ -171,7 +180,7 @@ func (p *plan) exercise(title right) {
 }
 
 func (p *plan) mayGrow(a *App) bool {
-	u := a.claim.account
+	u := p.claimOf(a).account
 	return !u.share.conf.Users.Limited || p.compare(p.holds(&u.tally), u.limit()) <= 0
 }
 
@@ -188,7 +197,7 @@ func (p *plan) roomLeftFor(r *request) *Node {
 // evictFor goes through the donors' containers until those of one node make
 // room for the request, and returns that node. It turns to masters last.
 func (p *plan) evictFor(r *request, title right) *Node {
-	for s := r.app.claim.account.share; s != nil; s = s.parent {
+	for s := r.claim.account.share; s != nil; s = s.parent {
 		if !p.calc.Fits(r.size, s.limits().ceiling.Minus(p.holds(&s.tally)).Max(nothing)) && title.within.contains(s.queue) {
 			title.within = s.queue // room from elsewhere would not lift this maximum
 		}

@@ -16,11 +16,12 @@ func (p *plan) make() {
 	}
 	var needy, holding []*share
 	for q := range p.root.queue.all() {
-		if q.conf.Leaf && q.share.asked > 0 {
-			needy = append(needy, q.share)
+		s := q.shareIn(p.partition)
+		if q.conf.Leaf && s.asked > 0 {
+			needy = append(needy, s)
 		}
-		if q.conf.Exposure.Yields && q.conf.Leaf && q.share.containers > 0 {
-			holding = append(holding, q.share)
+		if q.conf.Exposure.Yields && q.conf.Leaf && s.containers > 0 {
+			holding = append(holding, s)
 		}
 	}
 	load := func(s *share) rank { return rank{load: p.calc.Share(s.allocated(), s.nominal())} }
@@ -62,7 +63,7 @@ func (p *plan) planBetweenQueues(needy, holding []*share) {
 			owed:   func() bool { return p.compare(p.holds(&leaf.tally), leaf.limits().guarantee) < 0 },
 			spares: func(victim *App) bool {
 				for q := victim.queue; !q.contains(leaf.queue); q = q.parent {
-					if p.compare(p.holds(&q.share.tally), q.share.limits().guarantee) < 0 {
+					if s := q.shareIn(p.partition); p.compare(p.holds(&s.tally), s.limits().guarantee) < 0 {
 						return false
 					}
 				}
@@ -85,14 +86,15 @@ func (p *plan) planWithin(leaf *share) {
 	p.allowance = min(p.calc.Share(leaf.limits().guarantee, p.total)*rules.WithinUpTo, rules.PerRound)
 	for _, a := range leaf.appsInLine() {
 		p.exercise(right{app: a, within: leaf.queue, owed: func() bool { return true }, spares: func(victim *App) bool {
-			owner := victim.claim.account
+			theirs, ours := p.claimOf(victim), p.claimOf(a)
+			owner := theirs.account
 			switch {
-			case owner != a.claim.account && p.compare(p.holds(&owner.tally), owner.limit()) > 0:
+			case owner != ours.account && p.compare(p.holds(&owner.tally), owner.limit()) > 0:
 				return !rules.PriorityFirst || victim.priority <= a.priority
 			case leaf.conf.Order != queueconf.ByArrival:
-				return owner == a.claim.account && p.compare(p.holds(&victim.claim.tally), p.holds(&a.claim.tally)) > 0
+				return owner == ours.account && p.compare(p.holds(&theirs.tally), p.holds(&ours.tally)) > 0
 			}
-			return victim.priority < a.priority && (owner == a.claim.account || rules.PriorityFirst)
+			return victim.priority < a.priority && (owner == ours.account || rules.PriorityFirst)
 		}})
 	}
 }

@@ -2,8 +2,8 @@ package scheduler
 
 import (
 	"iter"
+	"slices"
 
-	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 )
 
@@ -12,15 +12,16 @@ type queue struct {
 	conf     *queueconf.Queue
 	parent   *queue
 	children []*queue
-	promised [resource.MaxTypes]promise
-	share    *share
+	share    *share   // of the default partition
+	shares   []*share // of each partition
 
-	unfunded bool // a managed leaf that goes without its guarantee
 	expiry   ticket[*queue]
 	activity uint64 // counts children that started or stopped running applications
 
 	apps   list[*App] // of a leaf
 	gate   gate
+	guest  ticket[*queue]
+	guests line[*App]
 	counts appCounts // here and below
 }
 
@@ -68,34 +69,55 @@ func (q *queue) all() iter.Seq[*queue] {
 
 // A queueSet holds the queues of one configuration.
 type queueSet struct {
-	tree      *queueconf.Tree
-	partition *partition
-	root      *queue
-	byPath    map[string]*queue
-	byName    map[string][]*queue
-	expiring  line[*queue] // empty queues that were created on demand, by deadline
+	tree       *queueconf.Tree
+	partitions []*partition
+	root       *queue
+	byPath     map[string]*queue
+	byName     map[string][]*queue
+	expiring   line[*queue] // empty queues that were created on demand, by deadline
 }
 
-func newQueueSet(tree *queueconf.Tree, p *partition) *queueSet {
-	set := &queueSet{tree: tree, partition: p, byPath: map[string]*queue{}, byName: map[string][]*queue{}}
+func newQueueSet(tree *queueconf.Tree, partitions []*partition) *queueSet {
+	set := &queueSet{tree: tree, partitions: slices.Clone(partitions), byPath: map[string]*queue{}, byName: map[string][]*queue{}}
 	for conf := range tree.Root.All() {
 		set.add(conf)
 	}
 	set.root = set.byPath[queueconf.Root]
 	for q := range set.root.all() {
-		q.sumPromises()
+		for _, s := range q.shares {
+			s.sumPromises()
+		}
 	}
 	return set
 }
 
+// extend gives every queue a share in a new partition.
+func (set *queueSet) extend(p *partition) {
+	set.partitions = append(set.partitions, p)
+	for q := range set.root.all() {
+		q.shares = append(q.shares, newShare(q, p))
+	}
+	p.root = set.root.shareIn(p)
+	for q := range set.root.all() {
+		if q.shareIn(p).sumPromises(); q.conf.Creation != nil && q.conf.Creation.Managed {
+			q.shareIn(p).fund()
+		}
+	}
+}
+
+func (q *queue) shareIn(p *partition) *share { return q.shares[p.index] }
+
 func (set *queueSet) add(conf *queueconf.Queue) *queue {
 	q := &queue{conf: conf, gate: gate{limit: conf.MaxRunning}}
-	q.expiry.item = q
+	q.expiry.item, q.guest.item = q, q
 	if conf.Parent != nil {
 		q.parent = set.byPath[conf.Parent.Path]
 		q.parent.children = append(q.parent.children, q)
 	}
-	q.share = newShare(q, set.partition)
+	for _, p := range set.partitions {
+		q.shares = append(q.shares, newShare(q, p))
+	}
+	q.share = q.shares[0]
 	set.byPath[conf.Path] = q
 	set.byName[conf.Name] = append(set.byName[conf.Name], q)
 	return q

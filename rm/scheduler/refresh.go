@@ -13,10 +13,11 @@ import (
 //
 // It builds the new queues beside the old, and moves every application across.
 func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
-	if tree.Scheduler != s.tree.Scheduler || tree.Calculator != s.tree.Calculator || tree.MinAllocation != s.tree.MinAllocation {
-		return errors.New("a change of the scheduler, its resource calculator or the minimum allocation needs a restart")
+	if tree.Scheduler != s.tree.Scheduler || tree.Calculator != s.tree.Calculator || tree.MinAllocation != s.tree.MinAllocation ||
+		tree.Labelling.Enabled != s.tree.Labelling.Enabled {
+		return errors.New("a change of the scheduler, its resource calculator, the minimum allocation or the use of labels needs a restart")
 	}
-	next := newQueueSet(tree, s.partition)
+	next := newQueueSet(tree, s.partitions)
 	var apps []*App
 	for old := range s.queues.root.all() {
 		successor := next.successorOf(old)
@@ -43,8 +44,10 @@ func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
 	for _, a := range unstarted {
 		s.passGates(a)
 	}
-	for delayed := &s.partition.delayed; !delayed.empty(); { // their delays may have changed
-		delayed.head().item.wake()
+	for _, p := range s.partitions {
+		for !p.delayed.empty() { // their delays may have changed
+			p.delayed.head().item.wake()
+		}
 	}
 	return nil
 }

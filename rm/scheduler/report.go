@@ -12,20 +12,23 @@ import (
 type Usage struct {
 	Used, Reserved, Pending        resource.Vector
 	Containers, ReservedContainers int
-	QueuePercent, ClusterPercent   float32 // of the queue's guarantee, and of all nodes
+	QueuePercent, ClusterPercent   float32 // of the queue's guarantee and of all nodes, in its master's partition
 }
 
-// Usage reports on an application. A removed one holds nothing.
+// Usage reports on an application, in all partitions. A removed one holds nothing.
 func (s *Scheduler) Usage(a *App) Usage {
 	if a.queue == nil {
 		return Usage{}
 	}
-	c, p := &a.claim, a.claim.partition
-	used := c.allocated()
+	var sum tally
+	for c := range a.claims() {
+		sum.add(&c.tally, 1)
+	}
+	home, p := a.home, a.home.partition
 	return Usage{
-		Used: used, Reserved: c.reserved, Pending: c.pending, Containers: c.containers, ReservedContainers: c.reservations,
-		QueuePercent:   100 * float32(p.calc.Share(used, c.account.share.nominal())),
-		ClusterPercent: 100 * float32(p.calc.Share(used, p.total)),
+		Used: sum.allocated(), Reserved: sum.reserved, Pending: sum.pending, Containers: sum.containers, ReservedContainers: sum.reservations,
+		QueuePercent:   100 * float32(p.calc.Share(home.allocated(), home.account.share.nominal())),
+		ClusterPercent: 100 * float32(p.calc.Share(home.allocated(), p.total)),
 	}
 }
 
@@ -45,11 +48,15 @@ type Metrics struct {
 	AppsSubmitted, AppsPending, AppsRunning, AppsCompleted, AppsFailed, AppsKilled int
 }
 
-// Metrics takes constant time.
+// Metrics sums up all partitions.
 func (s *Scheduler) Metrics() Metrics {
-	books, apps := &s.partition.root.tally, &s.queues.root.counts
+	books, total, apps := s.partition.root.tally, s.partition.total, &s.queues.root.counts
+	for _, p := range s.partitions[1:] {
+		books.add(&p.root.tally, 1)
+		total = total.Plus(p.total)
+	}
 	return Metrics{
-		Total: s.partition.total, Allocated: books.allocated(), Reserved: books.reserved, Pending: books.pending,
+		Total: total, Allocated: books.allocated(), Reserved: books.reserved, Pending: books.pending,
 		AllocatedContainers: books.containers, ReservedContainers: books.reservations, PendingContainers: books.asked,
 		AppsSubmitted: apps[submittedApp], AppsPending: apps[pendingApp], AppsRunning: apps[runningApp],
 		AppsCompleted: apps[finishedApp], AppsFailed: apps[failedApp], AppsKilled: apps[killedApp],
@@ -139,37 +146,47 @@ func (q *queue) state() pb.QueueState {
 }
 
 func (s *share) capacityInfo() *pb.QueueInfo {
-	p, l, conf := s.partition, s.limits(), s.conf
+	p, conf, own, weight := s.partition, s.conf, s.capacities(), float32(-1)
+	if amount := conf.Guarantee[resource.Memory]; amount.Kind == queueconf.Weight {
+		weight = float32(amount.Value)
+	}
+	info := &pb.QueueInfo{
+		SchedulerType: new(p.tree.Scheduler), QueueName: new(conf.Name), QueuePath: new(conf.Path),
+		Capacity: own.Capacity, MaximumCapacity: own.MaxCapacity, Weight: &weight,
+		CurrentCapacity:      new(float32(p.calc.Share(s.used, s.limits().guarantee.Max(p.smallest)))),
+		MaxParallelApps:      new(int32(conf.MaxRunning)),
+		AccessibleNodeLabels: conf.Labels,
+		PreemptionDisabled:   new(!conf.Exposure.Yields), IntraQueuePreemptionDisabled: new(!conf.Exposure.YieldsWithin),
+	}
+	if conf.DefaultLabel != "" {
+		info.DefaultNodeLabelExpression = &conf.DefaultLabel
+	}
+	for _, part := range s.queue.shares {
+		if label := part.partition.label; conf.MayUse(label) && conf.HasPartIn(label) {
+			info.QueueConfigurationsMap = append(info.QueueConfigurationsMap,
+				&pb.QueueConfigurationsMap{PartitionName: &label, QueueConfigurations: part.capacities()})
+		}
+	}
+	return info
+}
+
+func (s *share) capacities() *pb.QueueConfigurations {
+	l, conf, wire := s.limits(), s.conf, s.partition.tree.Types.Proto
 	absolute, absoluteMax := l.guaranteePart[resource.Memory], l.maximumPart[resource.Memory]
-	capacity, maximum, weight := float32(1), float32(1), float32(-1)
+	capacity, maximum := float32(1), float32(1)
 	if s.parent != nil {
 		above := s.parent.limits()
 		capacity = relative(conf.Guarantee[resource.Memory], absolute, above.guaranteePart[resource.Memory])
 		maximum = relative(conf.Maximum[resource.Memory], absoluteMax, above.maximumPart[resource.Memory])
 	}
-	if s.queue.unfunded {
+	if s.unfunded {
 		capacity = 0
 	}
-	if own := conf.Guarantee[resource.Memory]; own.Kind == queueconf.Weight {
-		weight = float32(own.Value)
-	}
-	wire := p.tree.Types.Proto
-	return &pb.QueueInfo{
-		SchedulerType: new(p.tree.Scheduler), QueueName: new(conf.Name), QueuePath: new(conf.Path),
-		Capacity: &capacity, MaximumCapacity: &maximum, Weight: &weight,
-		CurrentCapacity:      new(float32(p.calc.Share(s.used, l.guarantee.Max(p.smallest)))),
-		MaxParallelApps:      new(int32(conf.MaxRunning)),
-		AccessibleNodeLabels: []string{"*"},
-		PreemptionDisabled:   new(!conf.Exposure.Yields), IntraQueuePreemptionDisabled: new(!conf.Exposure.YieldsWithin),
-		QueueConfigurationsMap: []*pb.QueueConfigurationsMap{{
-			PartitionName: new(""),
-			QueueConfigurations: &pb.QueueConfigurations{
-				Capacity: &capacity, AbsoluteCapacity: &absolute, MaxCapacity: &maximum, AbsoluteMaxCapacity: &absoluteMax,
-				MaxAmPercentage:      new(conf.MasterShare),
-				EffectiveMinCapacity: wire(l.guarantee), EffectiveMaxCapacity: wire(l.maximum),
-				ConfiguredMinCapacity: wire(conf.Guarantee.Absolutes()), ConfiguredMaxCapacity: wire(conf.Maximum.Absolutes()),
-			},
-		}},
+	return &pb.QueueConfigurations{
+		Capacity: &capacity, AbsoluteCapacity: &absolute, MaxCapacity: &maximum, AbsoluteMaxCapacity: &absoluteMax,
+		MaxAmPercentage:      new(conf.MasterShare),
+		EffectiveMinCapacity: wire(l.guarantee), EffectiveMaxCapacity: wire(l.maximum),
+		ConfiguredMinCapacity: wire(conf.Guarantee.Absolutes()), ConfiguredMaxCapacity: wire(conf.Maximum.Absolutes()),
 	}
 }
 

@@ -32,6 +32,7 @@ type requestKey struct {
 type request struct {
 	requestKey
 	app    *App
+	claim  *claim // in the partition that it waits for
 	count  int
 	relax  bool
 	choosy bool // some wish has excluded a rack
@@ -47,8 +48,9 @@ type request struct {
 	missed  time.Time             // since when it has passed over room elsewhere
 
 	reservations list[*Node]
-	hold         ticket[*request] // in the partition's line of reserving requests
-	member       link[*request]   // in the application's list
+	hold         ticket[*request]  // in the partition's line of reserving requests
+	guest        *ticket[*request] // in the application's line of those that could borrow
+	member       link[*request]    // in the application's list
 }
 
 // A wish is an ask for a host or a rack.
@@ -115,7 +117,7 @@ func (a *App) request(key requestKey) *request {
 }
 
 func (a *App) newRequest(key requestKey) *request {
-	r := &request{requestKey: key, app: a}
+	r := &request{requestKey: key, app: a, claim: &a.claim}
 	r.turn.item, r.hold.item, r.member.item = r, r, r
 	a.requests.push(&r.member)
 	return r
@@ -127,6 +129,10 @@ func (r *request) apply(ask *Ask) {
 		r.setWish(ask.Place, count, ask.Relax)
 		return
 	}
+	if ask.Label != r.partition().label {
+		r.moveTo(r.app.claimIn(r.partition().scheduler.partitionOf(ask.Label)))
+	}
+	r.claim.requested = true
 	if ask.Size != r.size || ask.Relax != r.relax {
 		r.dropReservations(0)
 		r.setCount(0)
@@ -139,7 +145,7 @@ func (r *request) apply(ask *Ask) {
 }
 
 func (r *request) setCount(count int) {
-	r.app.claim.addPending(&r.size, count-r.count, count-r.count)
+	r.claim.addPending(&r.size, count-r.count, count-r.count)
 	r.count = count
 }
 
@@ -185,8 +191,9 @@ func (r *request) settle() {
 	case r.count == r.reservations.len:
 		r.turn.leave()
 	default:
-		r.app.claim.requests.put(&r.turn, r.rank(), r.partition().extent(r.size))
+		r.claim.requests.put(&r.turn, r.rank(), r.partition().extent(r.size))
 	}
+	r.lineUpGuest()
 }
 
 // rank puts a priority's requests for particular hosts before its others,
@@ -201,7 +208,7 @@ func (r *request) rank() rank {
 
 // wake returns a parked request to its application's line.
 func (r *request) wake() {
-	if r.turn.line != nil && r.turn.line != &r.app.claim.requests {
+	if r.turn.line != nil && r.turn.line != &r.claim.requests {
 		r.settle()
 		r.app.rerank()
 	}
@@ -215,6 +222,7 @@ func (r *request) remove() {
 	}
 	r.turn.leave()
 	r.member.leave()
+	r.lineUpGuest()
 	if r.grows != nil {
 		r.grows.growth = nil
 	} else if r.app.byKey[r.requestKey] == r {
@@ -222,4 +230,4 @@ func (r *request) remove() {
 	}
 }
 
-func (r *request) partition() *partition { return r.app.claim.partition }
+func (r *request) partition() *partition { return r.claim.partition }

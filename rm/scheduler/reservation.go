@@ -29,8 +29,8 @@ func (r *request) reserve(n *Node) {
 	n.reindex()
 	r.reservations.push(&n.reservation)
 	p.reserving.put(&r.hold, rank{}, p.extent(r.size))
-	r.app.claim.addReserved(&r.size, 1, 1)
-	r.app.charge(&r.size, 1, 0)
+	r.claim.addReserved(&r.size, 1, 1)
+	r.claim.charge(&r.size, 1, 0)
 }
 
 // unreserve leaves it to the caller to reindex the node.
@@ -41,8 +41,8 @@ func (r *request) unreserve(n *Node) {
 	if r.reservations.len == 0 {
 		r.hold.leave()
 	}
-	r.app.claim.addReserved(&r.size, -1, -1)
-	r.app.charge(&r.size, -1, 0)
+	r.claim.addReserved(&r.size, -1, -1)
+	r.claim.charge(&r.size, -1, 0)
 }
 
 // dropReservations gives up the newest reservations until at most keep are left.
@@ -69,7 +69,7 @@ func (s *Scheduler) redeem(r *request, n *Node) {
 	if n.reservedBy != r {
 		reserved = r.reservations.back.item
 	}
-	if r.app.claim.account.share.overMaximum() { // the queue or the cluster has shrunk since
+	if r.claim.account.share.overMaximum() { // the queue or the cluster has shrunk since
 		reserved.cancelReservation()
 		n.gainedRoom()
 		return

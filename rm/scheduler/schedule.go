@@ -28,21 +28,26 @@ type Grant struct {
 
 // Due reports whether [Scheduler.Schedule] has anything to do.
 func (s *Scheduler) Due(now time.Time) bool {
-	p := s.partition
-	if p.fresh.len > 0 || p.admitting.len > 0 || p.worthSearching() {
-		return true
+	for _, p := range s.partitions {
+		if p.busy() {
+			return true
+		}
 	}
 	wake, ok := s.NextWake()
-	return ok && !wake.After(now)
+	return ok && !wake.After(now) || s.worthLending()
 }
+
+func (p *partition) busy() bool { return p.fresh.len > 0 || p.admitting.len > 0 || p.worthSearching() }
 
 // NextWake returns the time at which there will be work even if nothing else happens.
 func (s *Scheduler) NextWake() (wake time.Time, ok bool) {
-	p := s.partition
-	if p.needsReview() {
-		wake, ok = s.nextReview, true
+	first := s.queues.expiring.deadline()
+	for _, p := range s.partitions {
+		if first = min(first, p.delayed.deadline()); p.needsReview() && (!ok || p.nextReview.Before(wake)) {
+			wake, ok = p.nextReview, true
+		}
 	}
-	if first := min(p.delayed.deadline(), s.queues.expiring.deadline()); first != never && (!ok || first < wake.UnixNano()) {
+	if first != never && (!ok || time.Unix(0, first).Before(wake)) {
 		return time.Unix(0, first), true
 	}
 	return wake, ok
@@ -67,19 +72,37 @@ func (s *Scheduler) Schedule(now time.Time, steps int, grants []Grant) []Grant {
 	return grants
 }
 
-// step does one small piece of work, and reports whether there was any. All
-// that could change who is first in line comes before serving the line.
+// step does one small piece of work, and reports whether there was any. The
+// partitions take turns, and lend only once all are at rest.
 func (s *Scheduler) step(now time.Time) bool {
-	p := s.partition
-	if p.needsReview() && !now.Before(s.nextReview) {
-		s.nextReview = now.Add(time.Duration(p.review()) * reviewPause)
+	if s.queues.expiring.deadline() <= now.UnixNano() {
+		s.queues.expire(now, s.queues.expiring.head().item)
+		return true
+	}
+	for range s.partitions {
+		if s.turn++; s.turn >= len(s.partitions) {
+			s.turn = 0
+		}
+		if s.stepIn(now, s.partitions[s.turn]) {
+			return true
+		}
+	}
+	if !s.worthLending() {
+		return false
+	}
+	s.lend()
+	return true
+}
+
+// stepIn does all that could change who is first in line before it serves the line.
+func (s *Scheduler) stepIn(now time.Time, p *partition) bool {
+	if p.needsReview() && !now.Before(p.nextReview) {
+		p.nextReview = now.Add(time.Duration(p.review()) * reviewPause)
 		return true
 	}
 	switch {
 	case p.delayed.deadline() <= now.UnixNano():
 		p.delayed.head().item.wake()
-	case s.queues.expiring.deadline() <= now.UnixNano():
-		s.queues.expire(now, s.queues.expiring.head().item)
 	case p.admitting.len > 0:
 		p.admitting.front.item.startMaster()
 	case p.fresh.len > 0:
@@ -96,13 +119,13 @@ func (s *Scheduler) step(now time.Time) bool {
 	return true
 }
 
-// largestAsk leaves out the custom resources that are used up. Reserving for
-// those would only close nodes that have memory and cores for others.
+// largestAsk has no more of a custom resource that is all held or reserved than
+// a node has free. Reserving for it would only close nodes that have memory and cores for others.
 func (p *partition) largestAsk() resource.Vector {
 	largest := p.total
 	for i := resource.VCores + 1; i < p.calc.Kinds(); i++ {
-		if p.root.used[i] >= p.total[i] {
-			largest[i] = 0
+		if p.root.used[i] >= p.total[i] && len(p.all.nodes) > 0 {
+			largest[i] = max(p.all.row(1)[i], 0)
 		}
 	}
 	return largest
@@ -147,7 +170,7 @@ func (s *Scheduler) offer(n *Node) {
 		s.redeem(r, n)
 		return
 	}
-	p.stirred = true
+	p.stirred, s.mayLend = true, true
 	for _, seat := range n.seats[:anywhere] {
 		for w := range seat.place.waiting.all() {
 			w.revive()
@@ -170,7 +193,7 @@ func (p *partition) wakeHomeless(n *Node) {
 // serve takes the request that is first in line within its queues' maximums.
 // It grants a container, reserves a node, or parks what is in the way.
 func (s *Scheduler) serve(now time.Time, r *request) {
-	p, account := r.partition(), r.app.claim.account
+	p, account := r.partition(), r.claim.account
 	if account.overLimit() {
 		account.park()
 		return
@@ -182,6 +205,7 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 	}
 	if !retry.IsZero() {
 		p.delayed.put(&r.turn, rank{tier: retry.UnixNano()}, extent{})
+		r.lineUpGuest()
 	} else if n = r.findReservable(); n != nil {
 		r.reserve(n)
 		r.settle()
@@ -190,7 +214,7 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 	} else {
 		p.homeless.put(&r.turn, rank{}, boundless) // its wishes wake it
 	}
-	r.app.rerank()
+	r.claim.rerank()
 }
 
 // boundless is a need that no node meets, and a room that all needs fit.

@@ -30,13 +30,22 @@ type Scheduler struct {
 	heartbeat   time.Duration
 	maxPriority int32
 
-	partition *partition
-	queues    *queueSet
-	users     map[string]*user
-	arrivals  int64
+	partition  *partition   // of the nodes without a label
+	partitions []*partition // that one first
+	byLabel    map[string]*partition
+	labels     map[string]bool // those of the cluster, and whether each is exclusive
+	turn       int             // the partition that took the last step
 
-	nextReview time.Time
+	shared  []*partition // those that lend
+	guests  line[*queue] // leaves with asks that could borrow
+	mayLend bool         // something has changed since lending last yielded nothing
+
+	queues   *queueSet
+	users    map[string]*user
+	arrivals int64
+
 	preemption preemption
+	memo       memo
 	grants     []Grant // of the slice under way
 }
 
@@ -44,9 +53,11 @@ type Scheduler struct {
 func New(tree *queueconf.Tree, opts Options) *Scheduler {
 	s := &Scheduler{
 		epoch: opts.Epoch, heartbeat: opts.HeartbeatInterval, maxPriority: tree.MaxPriority,
-		partition: newPartition(tree), users: map[string]*user{},
+		tree: tree, byLabel: map[string]*partition{}, users: map[string]*user{},
 	}
-	s.adopt(tree, newQueueSet(tree, s.partition))
+	s.partition = newPartition(s, "", 0)
+	s.partitions = []*partition{s.partition}
+	s.adopt(tree, newQueueSet(tree, s.partitions))
 	return s
 }
 
@@ -58,6 +69,8 @@ func (s *Scheduler) SetMaxPriority(priority int32) { s.maxPriority = priority }
 
 func (s *Scheduler) adopt(tree *queueconf.Tree, queues *queueSet) {
 	s.tree, s.queues = tree, queues
-	s.partition.tree, s.partition.root = tree, queues.root.share
-	s.partition.limitsMoved()
+	for _, p := range s.partitions {
+		p.tree, p.root = tree, queues.root.shareIn(p)
+		p.limitsMoved()
+	}
 }

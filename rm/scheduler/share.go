@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"iter"
+
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 )
@@ -27,6 +29,9 @@ type share struct {
 	waiting   line[*account]  // accounts with applications that wait for the masters' share
 	admission link[*share]
 
+	promised [resource.MaxTypes]promise
+	unfunded bool // of a managed leaf that goes without its guarantee
+
 	fairShares fairShares
 }
 
@@ -34,23 +39,38 @@ type share struct {
 type claim struct {
 	turn      ticket[*claim]
 	requests  line[*request]
+	app       *App
 	account   *account
 	partition *partition
-	asking    bool // whether it makes its user count as active
+	sibling   *claim // the application's next
+	requested bool   // whether the application has ever asked for this partition
+	asking    bool   // whether it makes its user count as active
 	tally
 }
 
 func newShare(q *queue, p *partition) *share {
-	s := &share{queue: q, conf: q.conf, partition: p}
+	s := &share{queue: q, conf: q.conf.On(p.label), partition: p}
 	s.turn.item, s.admission.item = s, s
 	if q.parent != nil {
-		s.parent = q.parent.share
+		s.parent = q.parent.shareIn(p)
+		s.unfunded = q.conf.Dynamic && q.conf.Parent.Creation.Managed
 		s.up = &s.parent.tally
 	}
 	if q.conf.Leaf {
 		s.users.byName = map[string]*account{}
 	}
 	return s
+}
+
+// below yields the shares of the queue's children in the same partition.
+func (s *share) below() iter.Seq[*share] {
+	return func(yield func(*share) bool) {
+		for _, child := range s.queue.children {
+			if !yield(child.shareIn(s.partition)) {
+				return
+			}
+		}
+	}
 }
 
 // ready reports whether anything in the share is in line.
@@ -108,8 +128,7 @@ func (s *share) firstRequest(above *resource.Vector) *request {
 }
 
 // charge books room that the application takes, or with a negative sign gives back.
-func (a *App) charge(size *resource.Vector, sign, containers int) {
-	c := &a.claim
+func (c *claim) charge(size *resource.Vector, sign, containers int) {
 	c.addUsed(size, sign, containers)
 	c.account.charged(size, sign)
 	if sign < 0 {
@@ -119,19 +138,29 @@ func (a *App) charge(size *resource.Vector, sign, containers int) {
 
 // rerank brings every line above the application up to date with its books.
 func (a *App) rerank() {
-	a.rerankClaim()
-	a.claim.account.rerank()
-	a.claim.account.share.rerankPath()
+	for c := range a.claims() {
+		c.rerank()
+	}
 }
 
-func (a *App) rerankClaim() {
-	c := &a.claim
+// rerank is the application's, where nothing has changed in other partitions.
+func (c *claim) rerank() {
+	c.lineUp()
+	c.account.rerank()
+	c.account.share.rerankPath()
+	if len(c.partition.scheduler.shared) > 0 {
+		c.app.rerankGuest()
+	}
+}
+
+func (c *claim) lineUp() {
+	a := c.app
 	if asking := a.stage == active && c.asked > 0; asking != c.asking {
 		c.asking = asking
 		c.account.countAsking(asking)
 	}
 	if a.stage == active && !c.requests.empty() {
-		c.account.claims.put(&c.turn, a.rank(), c.requests.least())
+		c.account.claims.put(&c.turn, c.rank(), c.requests.least())
 	} else {
 		c.turn.leave()
 	}
@@ -167,9 +196,9 @@ func (s *share) rerank() {
 // rerankAll reorders all the shares with demand from here down, and counts them.
 func (s *share) rerankAll() int {
 	visited := 1
-	for _, child := range s.queue.children {
-		if child.share.asked > 0 {
-			visited += child.share.rerankAll()
+	for child := range s.below() {
+		if child.asked > 0 {
+			visited += child.rerankAll()
 		}
 	}
 	for t := s.users.parked.head(); t != nil; t = s.users.parked.head() {
@@ -177,7 +206,7 @@ func (s *share) rerankAll() int {
 	}
 	if s.conf.Leaf && s.conf.Order == queueconf.ByDominantShare { // no other order of applications depends on the cluster
 		for a := range s.queue.apps.all() {
-			a.rerankClaim()
+			a.claim.lineUp() // that order is the Fair scheduler's, which has one partition
 			a.claim.account.rerank()
 			visited++
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -139,12 +140,12 @@ func (s *sim) ask(a *App, asks ...Ask) { s.UpdateAsks(s.now, a, asks) }
 func (s *sim) run() {
 	s.t.Helper()
 	s.grants = s.grants[:0]
-	for rounds := 0; s.Due(s.now) || s.partition.needsReview(); rounds++ {
+	for rounds := 0; s.Due(s.now) || slices.ContainsFunc(s.partitions, (*partition).needsReview); rounds++ {
 		if rounds > 1000 {
 			s.t.Fatal("scheduling does not come to rest")
 		}
 		if !s.Due(s.now) {
-			s.now = s.nextReview
+			s.now, _ = s.NextWake()
 		}
 		s.grants = s.Schedule(s.now, SliceSteps, s.grants)
 	}
