@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.mapreduce.v2.jobhistory.JHAdminConfig;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.service.CompositeService;
 import org.apache.hadoop.test.GenericTestUtils;
@@ -33,6 +34,11 @@ public class MiniYARNCluster extends CompositeService {
           YarnConfiguration.RM_SCHEDULER_ADDRESS,
           YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS,
           YarnConfiguration.RM_WEBAPP_ADDRESS);
+  private static final List<String> HISTORY_ADDRESSES =
+      List.of(
+          JHAdminConfig.MR_HISTORY_ADDRESS,
+          JHAdminConfig.MR_HISTORY_WEBAPP_ADDRESS,
+          JHAdminConfig.JHS_ADMIN_ADDRESS);
 
   private final Path dir;
   private final int nodeCount;
@@ -84,6 +90,12 @@ public class MiniYARNCluster extends CompositeService {
     for (String key : RM_ADDRESSES) {
       conf.set(key, Daemon.freeAddress());
     }
+    // Left to choose its ports, MiniMRYarnCluster reads them before the history server has bound
+    // them.
+    conf.setBoolean(JHAdminConfig.MR_HISTORY_MINICLUSTER_FIXED_PORTS, true);
+    for (String key : HISTORY_ADDRESSES) {
+      conf.set(key, Daemon.freeAddress());
+    }
     if (Daemon.WITHHELD) {
       conf.setInt(YarnConfiguration.RESOURCEMANAGER_CONNECT_MAX_WAIT_MS, 1);
       conf.setInt(YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS, 1);
@@ -116,6 +128,9 @@ public class MiniYARNCluster extends CompositeService {
     super.serviceStart();
     if (!Daemon.WITHHELD) {
       resourceManager.awaitListening(YarnConfiguration.RM_ADDRESS, START_TIMEOUT_MS);
+      if (!getServices().isEmpty()) { // the history server, which starts on a thread of its own
+        resourceManager.awaitListening(JHAdminConfig.MR_HISTORY_ADDRESS, START_TIMEOUT_MS);
+      }
       if (!waitForNodeManagersToConnect(START_TIMEOUT_MS)) {
         throw new IOException("the NodeManagers did not register; their logs are in " + dir);
       }
