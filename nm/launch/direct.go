@@ -118,10 +118,14 @@ func replaceFile(root *os.Root, name string, data []byte, mode fs.FileMode) erro
 	return root.WriteFile(name, data, mode)
 }
 
+// makeLinks links wildcards first, so that a resource of the same name replaces one of their files.
 func makeLinks(root *os.Root, links map[string]string) error {
-	for _, name := range slices.Sorted(maps.Keys(links)) {
+	isWildcard := func(name string) bool { return filepath.Base(name) == "*" }
+	names := slices.Sorted(maps.Keys(links))
+	wildcards := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isWildcard(name) })
+	for _, name := range append(wildcards, slices.DeleteFunc(names, isWildcard)...) {
 		var err error
-		if filepath.Base(name) == "*" {
+		if isWildcard(name) {
 			err = linkChildren(root, links[name])
 		} else {
 			err = makeLink(root, filepath.Clean(name), links[name])

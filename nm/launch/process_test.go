@@ -145,14 +145,16 @@ func TestARecordIsTrustedOnlyWhileItFits(t *testing.T) {
 
 func TestLinks(t *testing.T) {
 	cache := t.TempDir()
-	for _, name := range []string{"a.jar", "b.jar"} {
+	for _, name := range []string{"a.jar", "b.jar", "c.jar"} {
 		_ = os.WriteFile(filepath.Join(cache, name), []byte(name), 0o644)
 	}
-	spec := newSpec(t, "cat a.jar b.jar lib/x twin >seen; nice >>seen")
-	spec.Links = map[string]string{"libs/*": cache, "lib/x": cache + "/a.jar", "twin": cache + "/a.jar", TokensFile: cache + "/b.jar"}
+	spec := newSpec(t, "cat a.jar b.jar c.jar lib/x twin >seen; nice >>seen")
+	spec.Links = map[string]string{
+		"libs/*": cache, "c.jar": cache + "/b.jar", "lib/x": cache + "/a.jar", "twin": cache + "/a.jar", TokensFile: cache + "/b.jar",
+	}
 	spec.Files, spec.Niceness = map[string][]byte{TokensFile: []byte("secret")}, 40
 	for range 2 { // as for a retry
-		if code := mustLaunch(t, spec).ExitCode(); code != 0 || read(spec.WorkDir, "seen") != "a.jarb.jara.jara.jar19\n" {
+		if code := mustLaunch(t, spec).ExitCode(); code != 0 || read(spec.WorkDir, "seen") != "a.jarb.jarb.jara.jara.jar19\n" {
 			t.Errorf("exit code %d with %q", code, read(spec.WorkDir, "seen"))
 		}
 	}
