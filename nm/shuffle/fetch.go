@@ -64,8 +64,13 @@ func (m *MapReduce) answer(w http.ResponseWriter, r *http.Request) (int, error) 
 	}
 	w.Header().Set("ReplyHash", job.hash(hash))
 
-	outputs := openOutputs(m.options.LocalDirs(), job.folder, m.owner)
-	defer outputs.close()
+	outputs := &outputs{folder: job.folder, owner: m.owner, files: m.files, unopened: m.options.LocalDirs()}
+	defer func() {
+		outputs.close()
+		if m.job(request.job) == nil { // It ended meanwhile, and an open file would keep its disk space.
+			m.forget(job)
+		}
+	}()
 	segments, err := m.segments(outputs, request)
 	if err != nil {
 		return http.StatusInternalServerError, err
@@ -116,11 +121,11 @@ func parseFetch(rawQuery string) (fetch, error) {
 func (m *MapReduce) segments(outputs *outputs, request fetch) ([]segment, error) {
 	segments := make([]segment, len(request.maps))
 	for i, id := range request.maps {
-		index, err := m.indexes.get(indexKey{outputs.folder, id}, func() ([]byte, error) { return readMapIndex(outputs, id) })
+		index, err := m.indexes.get(taskKey{outputs.folder, id}, func() (mapIndex, error) { return readMapIndex(outputs, id) })
 		if err != nil {
 			return nil, fmt.Errorf("map %s: %w", id, err)
 		}
-		part, err := mapIndex(index).partition(request.reduce)
+		part, err := index.partition(request.reduce)
 		if err != nil {
 			return nil, fmt.Errorf("map %s: %w", id, err)
 		}
@@ -128,7 +133,7 @@ func (m *MapReduce) segments(outputs *outputs, request fetch) ([]segment, error)
 		for _, n := range []int64{part.storedLength, part.rawLength, int64(request.reduce)} {
 			header = writable.AppendVLong(header, n)
 		}
-		segments[i] = segment{header: header, file: id + "/" + mapDataName, offset: part.offset, length: part.storedLength}
+		segments[i] = segment{header: header, task: id, offset: part.offset, length: part.storedLength}
 	}
 	return segments, nil
 }

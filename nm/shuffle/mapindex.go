@@ -18,22 +18,28 @@ const (
 	mapEntrySize     = 24
 	checksumSize     = 8
 	maxMapPartitions = 1 << 20
+
+	indexCacheBytes = 32 << 20
+	entryOverhead   = 256 // roughly what the key, the list and the maps take for each index
 )
 
 // mapIndex is a checked index: three 64-bit numbers for each partition of a map's output.
 type mapIndex []byte
+
+func (x mapIndex) cost() int { return len(x) + entryOverhead }
+func (mapIndex) drop()       {}
 
 type partition struct {
 	offset, rawLength, storedLength int64
 }
 
 func readMapIndex(outputs *outputs, id string) (mapIndex, error) {
-	data, err := outputs.open(id + "/" + mapDataName)
+	data, err := outputs.open(id, mapDataName)
 	if err != nil {
 		return nil, err
 	}
 	defer data.Close()
-	file, err := outputs.open(id + "/" + mapIndexName)
+	file, err := outputs.open(id, mapIndexName)
 	if err != nil {
 		return nil, err
 	}

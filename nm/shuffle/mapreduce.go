@@ -37,7 +37,8 @@ type MapReduce struct {
 	owner       int // of the files that tasks write
 	server      *http.Server
 	connections atomic.Int64
-	indexes     *indexCache
+	indexes     *cache[mapIndex]
+	files       *cache[openFile]
 
 	mu   sync.RWMutex
 	jobs map[string]*job // by MapReduce's job id
@@ -63,7 +64,8 @@ func NewMapReduce(options Options) *MapReduce {
 		options: options,
 		port:    options.Listener.Addr().(*net.TCPAddr).Port,
 		owner:   os.Getuid(),
-		indexes: newIndexCache(indexCacheBytes),
+		indexes: newCache[mapIndex](indexCacheBytes),
+		files:   newCache[openFile](openFileLimit()),
 		jobs:    map[string]*job{},
 	}
 	m.server = &http.Server{
@@ -112,8 +114,13 @@ func (m *MapReduce) StopApp(app ids.App) {
 	delete(m.jobs, jobID(app))
 	m.mu.Unlock()
 	if stopped != nil {
-		m.indexes.forget(stopped.folder)
+		m.forget(stopped)
 	}
+}
+
+func (m *MapReduce) forget(j *job) {
+	m.indexes.forget(j.folder)
+	m.files.forget(j.folder)
 }
 
 // Close stops the server and drops its connections.

@@ -13,7 +13,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -205,16 +207,49 @@ func TestKeepAliveAndTheConnectionLimit(t *testing.T) {
 }
 
 func TestIndexCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	cache := newIndexCache(2 * (entryOverhead + 1))
+	cache := newCache[mapIndex](2 * (entryOverhead + 1))
 	var loaded string
 	for _, task := range "abacab" {
-		_, _ = cache.get(indexKey{"job", string(task)}, func() ([]byte, error) {
+		_, _ = cache.get(taskKey{"job", string(task)}, func() (mapIndex, error) {
 			loaded += string(task)
 			return []byte{0}, nil
 		})
 	}
 	if loaded != "abcb" {
 		t.Errorf("loaded %s", loaded)
+	}
+}
+
+func TestFetchersShareFewOpenFilesAndAJobsEndClosesThem(t *testing.T) {
+	n := startNode(t, Options{})
+	const room = 2
+	n.files = newCache[openFile](room)
+	for _, id := range "abcde" {
+		n.writeMap(string(id), []byte{byte(id), '!'})
+	}
+	var fetchers sync.WaitGroup
+	for range 8 {
+		fetchers.Go(func() {
+			for range 50 {
+				if got := n.do(n.request("reduce=0&map=a,b,c,d,e")); !regexp.MustCompile("a!.*b!.*c!.*d!.*e!$").Match(got.body) {
+					t.Errorf("got %d %q", got.status, got.body)
+				}
+			}
+		})
+	}
+	fetchers.Wait()
+	openOutputs := func() (count int) {
+		links, _ := filepath.Glob("/proc/self/fd/*")
+		for _, link := range links {
+			if target, _ := os.Readlink(link); strings.HasPrefix(target, n.disks[1]) && strings.HasSuffix(target, mapDataName) {
+				count++
+			}
+		}
+		return count
+	}
+	before := openOutputs()
+	if n.StopApp(testApp); before != room || openOutputs() != 0 {
+		t.Errorf("%d files were open before the job's end, and %d after", before, openOutputs())
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// segment is one piece of a reply: a header, then a range of a file.
+// segment is one piece of a reply: a header, then a range of a task's data file.
 type segment struct {
 	header         []byte
-	file           string
+	task           string
 	offset, length int64
 }
 
@@ -52,11 +52,6 @@ func send(w http.ResponseWriter, outputs *outputs, segments []segment) error {
 }
 
 func (out *sender) add(outputs *outputs, s segment) error {
-	file, err := outputs.open(s.file)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	if len(out.gathered)+len(s.header)+smallRange > cap(out.gathered) {
 		if err := out.flush(); err != nil {
 			return err
@@ -66,12 +61,16 @@ func (out *sender) add(outputs *outputs, s segment) error {
 	if s.length <= smallRange {
 		start := len(out.gathered)
 		out.gathered = out.gathered[:start+int(s.length)]
-		_, err := file.ReadAt(out.gathered[start:], s.offset)
-		return err
+		return outputs.readData(s.task, out.gathered[start:], s.offset)
 	}
 	if err := out.flush(); err != nil {
 		return err
 	}
+	file, err := outputs.open(s.task, mapDataName) // sendfile moves the file's position, so it can't share one
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	if _, err := file.Seek(s.offset, io.SeekStart); err != nil {
 		return err
 	}
