@@ -2,10 +2,12 @@ package unpack
 
 import (
 	"archive/tar"
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -51,18 +53,44 @@ func (f *folder) tarEntry(name string, entry *tar.Header, content io.Reader) err
 	}
 }
 
-// TarGzip extracts a gzipped tar stream.
+// aheadBytes is how far inflating runs ahead of writing files.
+const aheadBytes = 1 << 20
+
+// TarGzip extracts a gzipped tar stream. Inflating costs about as much as
+// writing the files, so the two run side by side.
 func TarGzip(ctx context.Context, root *os.Root, archive io.Reader) error {
 	zr, err := gzip.NewReader(archive)
 	if err != nil {
 		return err
 	}
-	if err := Tar(ctx, root, zr); err != nil {
+	pipe, inflated := io.Pipe()
+	var inflating sync.WaitGroup
+	inflating.Go(func() {
+		_, err := io.CopyBuffer(inflated, filling{zr}, make([]byte, aheadBytes))
+		inflated.CloseWithError(err)
+	})
+	defer inflating.Wait()
+	defer pipe.Close()
+	plain := bufio.NewReaderSize(pipe, aheadBytes)
+	if err := Tar(ctx, root, plain); err != nil {
 		return err
 	}
 	// The checksum follows the tar's end. Padding may follow the checksum.
-	if _, err := io.Copy(interruptible{ctx, io.Discard}, zr); !errors.Is(err, gzip.ErrHeader) {
+	if _, err := io.Copy(interruptible{ctx, io.Discard}, plain); !errors.Is(err, gzip.ErrHeader) {
 		return err
 	}
 	return nil
+}
+
+// filling reads until the buffer is full. Unlike io.ReadFull, it tells a
+// stream's clean end from one that is cut short.
+type filling struct{ r io.Reader }
+
+func (f filling) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = f.r.Read(p[n:])
+		n += more
+	}
+	return n, err
 }
