@@ -191,7 +191,7 @@ func TestWaitingCallPings(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, want := range []int32{idContext, 1, idPing} {
-			if header, _, err := readRequest(far, 1000); err != nil || header.GetCallId() != want {
+			if header, err := readRequest(far, 1000); err != nil || header.callID != want {
 				t.Fatalf("got %v, %v; want call #%d", header, err, want)
 			}
 		}

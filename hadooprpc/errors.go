@@ -38,6 +38,7 @@ const (
 	ClassNoSuchProtocol = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
 
 	classVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch"
+	classRetriable       = "org.apache.hadoop.ipc.RetriableException"
 	classRPCServer       = "org.apache.hadoop.ipc.RpcServerException"
 	classIPC             = "org.apache.hadoop.ipc.IpcException"
 	classInvalidProtobuf = "org.apache.hadoop.thirdparty.protobuf.InvalidProtocolBufferException"

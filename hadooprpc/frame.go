@@ -40,29 +40,35 @@ const (
 	// logged in. It has room for the largest Kerberos ticket.
 	maxLoginFrameSize = 128 << 10
 
-	// readBufferSize lets one read fetch a small frame and its length. It is
-	// all the buffer that an idle connection keeps.
-	readBufferSize = 512
-
 	// firstChunk is as much as a frame's stated length is trusted for.
 	firstChunk = 16 << 10
 )
 
 var errFrameTooLarge = errors.New("frame is too large")
 
-// readFrame reads a length and that many bytes. Its buffer grows with the
-// bytes that arrive, so a false length costs nothing. It returns io.EOF only
-// between frames.
+// readFrame reads a length and that many bytes. It returns io.EOF only between frames.
 func readFrame(r io.Reader, limit int) ([]byte, error) {
+	size, err := readLength(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	return readBytes(r, size)
+}
+
+func readLength(r io.Reader, limit int) (int, error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(r, prefix[:]); err != nil {
-		return nil, err
+		return 0, err
 	}
 	stated := binary.BigEndian.Uint32(prefix[:])
 	if int64(stated) > int64(limit) {
-		return nil, fmt.Errorf("%w: %d bytes, where the limit is %d", errFrameTooLarge, stated, limit)
+		return 0, fmt.Errorf("%w: %d bytes, where the limit is %d", errFrameTooLarge, stated, limit)
 	}
-	size := int(stated)
+	return int(stated), nil
+}
+
+// readBytes grows its buffer with the bytes that arrive, so a false length costs nothing.
+func readBytes(r io.Reader, size int) ([]byte, error) {
 	var frame []byte
 	for have := 0; have < size; have = len(frame) {
 		more := min(size-have, max(have, firstChunk))
@@ -160,23 +166,6 @@ func responseHeader(req *wire.RpcRequestHeader, fail *failure) *wire.RpcResponse
 		header.ErrorMsg = &fail.remote.Message
 	}
 	return header
-}
-
-// readRequest reads a frame from a client and splits off its header.
-func readRequest(r io.Reader, limit int) (*wire.RpcRequestHeader, []byte, error) {
-	frame, err := readFrame(r, limit)
-	if err != nil {
-		return nil, nil, err
-	}
-	header := new(wire.RpcRequestHeader)
-	body, err := decodeMessage(frame, header)
-	switch {
-	case err != nil:
-		return nil, nil, undecodable("request header", err)
-	case header.RpcOp == nil || header.GetRpcOp() != wire.RpcRequestHeader_RPC_FINAL_PACKET:
-		return nil, nil, invalidHeader("the operation must be RPC_FINAL_PACKET")
-	}
-	return header, body, nil
 }
 
 // response is a frame from a server: a body or an exception.

@@ -36,17 +36,51 @@ func (m Method[Req, Resp]) Call(ctx context.Context, inv Invoker, req *Req) (*Re
 // [Server.Serve]. The context given to fn carries the [Caller], and ends with
 // the connection. A nil response is sent as an empty one.
 func (m Method[Req, Resp]) Handle(s *Server, fn func(context.Context, *Req) (*Resp, error)) {
-	s.register(m.Protocol, m.Name, func(ctx context.Context, body []byte) (proto.Message, error) {
+	m.HandleRaw(s, func(ctx context.Context, request, reply []byte) ([]byte, error) {
 		req := new(Req)
-		if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(body, asMessage(req)); err != nil {
-			return nil, remotef(classInvalidProtobuf, "cannot decode the request of %s: %v", m.Name, err)
+		if err := Decode(request, asMessage(req)); err != nil {
+			return nil, m.Undecodable(err)
 		}
 		resp, err := fn(ctx, req)
 		if err != nil {
 			return nil, err
 		}
-		return asMessage(resp), nil
+		return Encode(reply, asMessage(resp))
 	})
+}
+
+// RawHandler takes an encoded request, and appends the encoded response to reply. It may change
+// the request's bytes, and must keep neither slice.
+type RawHandler func(ctx context.Context, request, reply []byte) ([]byte, error)
+
+// HandleRaw is [Method.Handle] for a function that decodes and encodes for itself.
+func (m Method[Req, Resp]) HandleRaw(s *Server, fn RawHandler) {
+	s.register(m.Protocol, m.Name, handler{run: fn})
+}
+
+// HandleInline is [Method.HandleRaw] for a frequent call that never waits. It saves a goroutine and
+// a copy for each call, but the connection's next call is not read until this one is answered.
+func (m Method[Req, Resp]) HandleInline(s *Server, fn RawHandler) {
+	s.register(m.Protocol, m.Name, handler{run: fn, inline: true})
+}
+
+// Undecodable returns the error for a request that is no message of the method's type.
+func (m Method[Req, Resp]) Undecodable(err error) error {
+	return remotef(classInvalidProtobuf, "cannot decode the request of %s: %v", m.Name, err)
+}
+
+// Decode reads a request as a server does.
+func Decode(request []byte, m proto.Message) error {
+	return proto.UnmarshalOptions{RecursionLimit: maxNesting}.Unmarshal(request, m)
+}
+
+// Encode appends a response, or some of its fields, as a server does.
+func Encode(reply []byte, m proto.Message) ([]byte, error) {
+	reply, err := proto.MarshalOptions{}.MarshalAppend(reply, m)
+	if err != nil {
+		return nil, unencodable(err)
+	}
+	return reply, nil
 }
 
 // maxNesting is how deep Java lets messages nest.

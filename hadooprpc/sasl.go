@@ -1,7 +1,6 @@
 package hadooprpc
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"net"
@@ -21,18 +20,6 @@ const (
 	maxWrapChunk = 64<<10 - wrapOverhead
 )
 
-// bufferedConn reads through a small buffer.
-type bufferedConn struct {
-	net.Conn
-	r *bufio.Reader
-}
-
-func buffered(conn net.Conn) *bufferedConn {
-	return &bufferedConn{conn, bufio.NewReaderSize(conn, readBufferSize)}
-}
-
-func (c *bufferedConn) Read(p []byte) (int, error) { return c.r.Read(p) }
-
 // saslPeer exchanges SASL messages, which travel in request frames one way and
 // in response frames the other.
 type saslPeer interface {
@@ -48,15 +35,15 @@ func (p clientPeer) send(m *wire.RpcSasl) error {
 }
 
 func (p clientPeer) receive(limit int) (*wire.RpcSasl, error) {
-	header, body, err := readRequest(p.conn, limit)
+	req, err := readRequest(p.conn, limit)
 	if err != nil {
 		return nil, err
 	}
-	if header.GetCallId() != idSASL {
-		return nil, invalidHeader("expected a SASL message, got call #%d", header.GetCallId())
+	if req.callID != idSASL {
+		return nil, invalidHeader("expected a SASL message, got call #%d", req.callID)
 	}
 	m := new(wire.RpcSasl)
-	if _, err := decodeMessage(body, m); err != nil {
+	if _, err := decodeMessage(req.body, m); err != nil {
 		return nil, undecodable("SASL message", err)
 	}
 	return m, nil

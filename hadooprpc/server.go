@@ -6,11 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"sync"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
 )
@@ -46,6 +43,10 @@ type ServerOptions struct {
 	MaxCalls int
 	// MaxCallsPerConn is the same limit for each connection. Zero means 64.
 	MaxCallsPerConn int
+	// MaxBuffered limits the bytes of all requests of over 64 KiB that are being served; further
+	// ones wait unread. It is also the limit on such replies that clients have yet to read; a
+	// further one becomes an exception that clients retry. Zero means 256 MiB.
+	MaxBuffered int
 
 	// Log gets refused connections and panics. Nil discards them.
 	Log *slog.Logger
@@ -57,6 +58,8 @@ type Server struct {
 	services map[string]service
 	slots    chan struct{} // one entry for each running handler
 	counters counters
+	unread   budget // of requests that are not yet answered
+	unsent   budget
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -69,7 +72,10 @@ type service struct {
 	methods map[string]handler
 }
 
-type handler func(ctx context.Context, body []byte) (proto.Message, error)
+type handler struct {
+	run    RawHandler
+	inline bool
+}
 
 // NewServer returns a server with no methods; see [Method.Handle].
 func NewServer(opts ServerOptions) *Server {
@@ -78,6 +84,8 @@ func NewServer(opts ServerOptions) *Server {
 	opts.MaxCallsPerConn = cmp.Or(opts.MaxCallsPerConn, 64)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	s := &Server{opts: opts, services: map[string]service{}, slots: make(chan struct{}, opts.MaxCalls)}
+	buffered := cmp.Or(opts.MaxBuffered, 256<<20)
+	s.unread, s.unsent = newBudget(buffered), newBudget(buffered)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -88,7 +96,7 @@ func (s *Server) register(p Protocol, method string, h handler) {
 		svc = service{version: p.Version, methods: map[string]handler{}}
 		s.services[p.Name] = svc
 	}
-	if svc.version != p.Version || svc.methods[method] != nil {
+	if svc.version != p.Version || svc.methods[method].run != nil {
 		panic("hadooprpc: conflicting handlers for " + p.Name + "." + method)
 	}
 	svc.methods[method] = h
@@ -147,47 +155,26 @@ func (s *Server) Close() error {
 	return nil
 }
 
-// answer runs a call and returns the frame that replies to it.
-func (s *Server) answer(ctx context.Context, header *wire.RpcRequestHeader, target *wire.RequestHeader, body []byte) (frame []byte) {
-	defer func() {
-		if p := recover(); p != nil {
-			s.opts.Log.Error("RPC handler panicked", "method", target.GetMethodName(), "panic", p, "stack", string(debug.Stack()))
-			remote := remotef(classRuntime, "internal error in %s; see the server's log", target.GetMethodName())
-			frame = failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_APPLICATION, remote})
-		}
-	}()
-	h, fail := s.lookup(target)
-	if fail != nil {
-		return failureFrame(header, fail)
+// lookup returns the handler of a call, which is one that refuses if there is no such method.
+func (s *Server) lookup(r *request) handler {
+	svc, ok := s.services[string(r.protocol)]
+	if !ok {
+		return refusing(wire.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL, remotef(ClassNoSuchProtocol, "Unknown protocol: %s", r.protocol))
 	}
-	resp, err := h(ctx, body)
-	if err != nil {
-		return failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_APPLICATION, s.exception(err)})
+	if r.version != svc.version {
+		return refusing(wire.RpcResponseHeader_ERROR_RPC_VERSION_MISMATCH,
+			remotef(classVersionMismatch, "Protocol %s version mismatch. (client = %d, server = %d)", r.protocol, r.version, svc.version))
 	}
-	if frame, err = encodeFrame(responseHeader(header, nil), resp); err != nil {
-		s.opts.Log.Error("cannot encode an RPC response", "method", target.GetMethodName(), "err", err)
-		return failureFrame(header, &failure{wire.RpcResponseHeader_ERROR_SERIALIZING_RESPONSE, Remote(classRuntime, err)})
+	h, ok := svc.methods[string(r.method)]
+	if !ok {
+		return refusing(wire.RpcResponseHeader_ERROR_NO_SUCH_METHOD,
+			remotef(ClassNoSuchMethod, "Unknown method %s called on %s protocol.", r.method, r.protocol))
 	}
-	return frame
+	return h
 }
 
-func (s *Server) lookup(target *wire.RequestHeader) (handler, *failure) {
-	protocol, method := target.GetDeclaringClassProtocolName(), target.GetMethodName()
-	svc, ok := s.services[protocol]
-	if !ok {
-		return nil, &failure{wire.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL,
-			remotef(ClassNoSuchProtocol, "Unknown protocol: %s", protocol)}
-	}
-	if version := target.GetClientProtocolVersion(); version != svc.version {
-		return nil, &failure{wire.RpcResponseHeader_ERROR_RPC_VERSION_MISMATCH,
-			remotef(classVersionMismatch, "Protocol %s version mismatch. (client = %d, server = %d)", protocol, version, svc.version)}
-	}
-	h, ok := svc.methods[method]
-	if !ok {
-		return nil, &failure{wire.RpcResponseHeader_ERROR_NO_SUCH_METHOD,
-			remotef(ClassNoSuchMethod, "Unknown method %s called on %s protocol.", method, protocol)}
-	}
-	return h, nil
+func refusing(code wire.RpcResponseHeader_RpcErrorCode, remote *RemoteError) handler {
+	return handler{run: func(context.Context, []byte, []byte) ([]byte, error) { return nil, &failure{code, remote} }}
 }
 
 func (s *Server) exception(err error) *RemoteError {

@@ -1,6 +1,7 @@
 package hadooprpc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,14 +23,14 @@ const (
 	replyTimeout = 2 * time.Minute
 	// lingerTimeout is how long a refused peer has to read the reason.
 	lingerTimeout = time.Second
-	// maxHeldPerConn bounds the calls of a connection that gave up their slot.
-	maxHeldPerConn = 1024
+	// longFrameTimeout frees the budget that a peer has taken for a frame which it never finishes.
+	longFrameTimeout = time.Minute
 )
 
 var errPanic = errors.New("panic")
 
 // serverConn is one client's connection. One goroutine reads it, and each call
-// runs and writes its reply on a goroutine of its own.
+// that isn't inline runs and writes its reply on a goroutine of its own.
 type serverConn struct {
 	server *Server
 	socket net.Conn
@@ -39,6 +40,7 @@ type serverConn struct {
 	slots   chan struct{} // one entry for each call that is not yet answered
 	held    atomic.Int32
 	writeMu sync.Mutex
+	writeBy time.Time
 }
 
 func (s *Server) newConn(socket net.Conn, cancel context.CancelFunc) *serverConn {
@@ -95,62 +97,78 @@ func (c *serverConn) serve(ctx context.Context) (err error) {
 	}
 }
 
-// next reads one frame, and starts the call in it.
+// next reads one frame, and runs or starts the call in it.
 func (c *serverConn) next(ctx context.Context) error {
-	header, rest, err := readRequest(c.stream, c.server.opts.MaxFrameSize)
-	switch {
-	case err != nil:
-		return err
-	case header.GetCallId() == idPing:
-		return nil
-	case header.GetCallId() < 0:
-		return invalidHeader("unexpected out-of-band call #%d", header.GetCallId())
-	case header.GetRpcKind() != wire.RpcKind_RPC_PROTOCOL_BUFFER:
-		return invalidHeader("calls of kind %s are not served", header.GetRpcKind())
-	}
-	target := new(wire.RequestHeader)
-	if rest, err = decodeMessage(rest, target); err != nil {
-		return undecodable("method's name", err)
-	}
-	body, _, err := cutMessage(rest)
+	frame, borrowed, err := c.nextFrame(ctx)
 	if err != nil {
-		return undecodable("request", err)
+		return err
 	}
-
-	// Waiting here stops the reading, so TCP holds the client back.
-	arrived := c.server.counters.arrive(len(body))
-	defer c.server.counters.waiting.Add(-1)
-	for _, slots := range [...]chan struct{}{c.slots, c.server.slots} {
-		select {
-		case slots <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	size := len(frame)
+	r, err := parseCall(frame)
+	if err != nil || r.callID == idPing {
+		c.server.unread.give(size)
+		return err
 	}
-	c.server.running.Go(func() {
-		call, queued := &serverCall{conn: c}, time.Since(arrived)
-		reply := c.server.answer(context.WithValue(ctx, callKey{}, call), header, target, body)
-		c.server.counters.answered(arrived, queued, len(reply))
-		call.leavePort.Do(func() { <-c.server.slots }) // a slow reader must not hold up other clients
-
-		// A call cut short by Close gets no answer: clients retry after a broken
-		// connection, but not after an exception.
-		if ctx.Err() == nil {
-			c.write(reply, replyTimeout)
-		}
-		if call.held {
-			c.held.Add(-1)
-		} else {
-			<-c.slots
-		}
-	})
-	return nil
+	h := c.server.lookup(&r)
+	if h.inline {
+		defer c.server.unread.give(size)
+		return c.runInline(ctx, h, &r)
+	}
+	if borrowed {
+		r, _ = parseCall(bytes.Clone(frame)) // it has been parsed once
+	}
+	return c.start(ctx, h, r, func() { c.server.unread.give(size) })
 }
 
+// nextFrame returns a frame whose size has been taken from the server's budget.
+// A borrowed one lasts only until the next read.
+func (c *serverConn) nextFrame(ctx context.Context) (frame []byte, borrowed bool, err error) {
+	s := c.server
+	if plain, ok := c.stream.(*bufferedConn); ok {
+		if frame, err = plain.borrowFrame(s.opts.MaxFrameSize); frame != nil || err != nil {
+			return frame, true, err
+		}
+	}
+	size, err := readLength(c.stream, s.opts.MaxFrameSize)
+	if err == nil {
+		err = s.unread.take(ctx, size)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if size > longFrame {
+		_ = c.socket.SetReadDeadline(time.Now().Add(longFrameTimeout))
+		defer c.socket.SetReadDeadline(time.Time{}) //nolint:errcheck // a broken socket fails the next read
+	}
+	if frame, err = readBytes(c.stream, size); err != nil {
+		s.unread.give(size)
+	}
+	return frame, false, err
+}
+
+// parseCall reads a frame that must be a call or a ping.
+func parseCall(frame []byte) (request, error) {
+	r, err := parseRequest(frame)
+	switch {
+	case err != nil || r.callID == idPing:
+	case r.callID < 0:
+		err = invalidHeader("unexpected out-of-band call #%d", r.callID)
+	case r.kind != wire.RpcKind_RPC_PROTOCOL_BUFFER:
+		err = invalidHeader("calls of kind %s are not served", r.kind)
+	default:
+		err = r.cutTarget()
+	}
+	return r, err
+}
+
+// write gives the peer at least half the timeout: moving the deadline each time costs more than a short write.
 func (c *serverConn) write(frame []byte, timeout time.Duration) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	_ = c.socket.SetWriteDeadline(time.Now().Add(timeout))
+	if left := time.Until(c.writeBy); left < timeout/2 || left > timeout {
+		c.writeBy = time.Now().Add(timeout)
+		_ = c.socket.SetWriteDeadline(c.writeBy)
+	}
 	if _, err := c.stream.Write(frame); err != nil {
 		c.cancel()
 	}
@@ -165,33 +183,4 @@ func (c *serverConn) farewell(message []byte) {
 	}
 	_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
 	_, _ = io.Copy(io.Discard, c.socket)
-}
-
-// serverCall records which slots a running call still has.
-type serverCall struct {
-	conn      *serverConn
-	leavePort sync.Once
-	held      bool // it has left its connection's slot too; settled inside leavePort
-}
-
-type callKey struct{}
-
-// Hold tells the server that the handler with this context is about to wait,
-// so the call no longer counts against [ServerOptions.MaxCalls] or
-// [ServerOptions.MaxCallsPerConn]. It does nothing when repeated, or outside
-// a handler.
-func Hold(ctx context.Context) {
-	call, ok := ctx.Value(callKey{}).(*serverCall)
-	if !ok {
-		return
-	}
-	call.leavePort.Do(func() {
-		c := call.conn
-		<-c.server.slots
-		if call.held = c.held.Add(1) <= maxHeldPerConn; call.held {
-			<-c.slots
-		} else {
-			c.held.Add(-1)
-		}
-	})
 }

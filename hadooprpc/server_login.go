@@ -71,15 +71,15 @@ func readPreamble(r io.Reader) (useSASL bool, err error) {
 // readContext reads the frame that names the protocol and, under simple
 // authentication, the user.
 func readContext(r io.Reader, caller *Caller) error {
-	header, body, err := readRequest(r, maxLoginFrameSize)
+	req, err := readRequest(r, maxLoginFrameSize)
 	if err != nil {
 		return err
 	}
-	if header.GetCallId() != idContext {
+	if req.callID != idContext {
 		return invalidHeader("Connection context not established")
 	}
 	var stated wire.IpcConnectionContext
-	if _, err := decodeMessage(body, &stated); err != nil {
+	if _, err := decodeMessage(req.body, &stated); err != nil {
 		return undecodable("connection context", err)
 	}
 	caller.Protocol = stated.GetProtocol()
