@@ -45,6 +45,13 @@ var (
 	NMKeepOnResync = Bool("yarn.resourcemanager.work-preserving-recovery.enabled", true).OnlyIn(NodeManager)
 )
 
+// Recovery of the NodeManager. With NMSupervised, its containers also outlive an orderly stop.
+var (
+	NMRecovery    = Bool("yarn.nodemanager.recovery.enabled", false)
+	NMRecoveryDir = String("yarn.nodemanager.recovery.dir", "${hadoop.tmp.dir}/yarn-nm-recovery")
+	NMSupervised  = Bool("yarn.nodemanager.recovery.supervised", false)
+)
+
 // Auxiliary services, and the MapReduce shuffle among them.
 var (
 	NMServices     = List("yarn.nodemanager.aux-services", "", checkServiceNames)

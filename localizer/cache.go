@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +39,7 @@ type Cache struct {
 	options     Options
 	publicSlots chan struct{}
 	lastID      atomic.Int64
+	index       Index // nil unless the entries are to outlast the process
 	ctx         context.Context
 	stop        context.CancelFunc
 	work        sync.WaitGroup // fetches and deletions
@@ -121,13 +123,16 @@ func (c *Cache) Close() {
 // have returned. Their files go with the application's folder, which is the
 // caller's to delete.
 func (c *Cache) ForgetApp(app ids.App) {
+	var forgotten []*entry
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	for s := range c.scopes {
+	for s, entries := range c.scopes {
 		if s.app == app && s.app != (ids.App{}) {
+			forgotten = slices.AppendSeq(forgotten, maps.Values(entries))
 			delete(c.scopes, s)
 		}
 	}
+	c.mu.Unlock()
+	c.removeFromIndex(forgotten...)
 }
 
 // acquire returns a complete entry, held for the caller. A hit is one that the
@@ -187,10 +192,7 @@ func (c *Cache) join(req request, r Resource) (e *entry, hit bool, err error) {
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	e = &entry{scope: s, job: job, cancel: cancel, done: make(chan struct{}), users: 1}
-	if c.scopes[s] == nil {
-		c.scopes[s] = map[Resource]*entry{}
-	}
-	c.scopes[s][r] = e
+	c.list(e)
 	c.work.Go(func() { c.finish(e, c.fetch(ctx, e, req.dirs, slots)) })
 	return e, false, nil
 }
@@ -226,8 +228,10 @@ func (c *Cache) fetch(ctx context.Context, e *entry, dirs []string, slots chan s
 		e.job.LocalDir, e.job.ID = dirs[id%int64(len(dirs))], strconv.FormatInt(id, 10)
 		taken = exists(e.job.Dir()) || exists(e.job.Dir()+"_tmp")
 	}
-	e.size, err = c.options.Fetcher.Fetch(ctx, e.job)
-	return err
+	if e.size, err = c.options.Fetcher.Fetch(ctx, e.job); err != nil {
+		return err
+	}
+	return c.addToIndex(e)
 }
 
 func exists(path string) bool {
@@ -274,6 +278,13 @@ func (c *Cache) release(e *entry) {
 	if <-e.done; e.err == nil {
 		c.discard(e)
 	}
+}
+
+func (c *Cache) list(e *entry) {
+	if c.scopes[e.scope] == nil {
+		c.scopes[e.scope] = map[Resource]*entry{}
+	}
+	c.scopes[e.scope][e.job.Resource] = e
 }
 
 func (c *Cache) listed(e *entry) bool { return c.scopes[e.scope][e.job.Resource] == e }

@@ -38,6 +38,7 @@ func (c *Cache) evict() {
 
 // discard deletes a fetched entry that nobody holds or can find.
 func (c *Cache) discard(e *entry) {
+	c.removeFromIndex(e)
 	if err := c.options.Fetcher.Remove(e.job.As.User, e.job.Dir()); err != nil {
 		c.options.Log.Warn("cannot delete a cached resource", "dir", e.job.Dir(), "error", err)
 	}

@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type start struct {
 	grant       *pb.ContainerTokenIdentifier
 	context     *pb.ContainerLaunchContext
 	credentials tokens.Credentials
+	digest      []byte // of the whole request; nil with recovery off
 }
 
 // What a grant is used for, as stock's refusals put it.
@@ -42,29 +44,38 @@ func (n *node) readStart(req *pb.StartContainerRequest) (start, error) {
 	if err != nil {
 		return start{}, fmt.Errorf("the tokens in the launch context of %s: %w", ids.ContainerFromProto(grant.GetContainerId()), err)
 	}
-	return start{grant, req.GetContainerLaunchContext(), credentials}, nil
+	return start{grant, req.GetContainerLaunchContext(), credentials, n.recorder.digest(req)}, nil
 }
 
-// admit starts a container, unless the caller may not.
-func (n *node) admit(caller *pb.NMTokenIdentifier, s start) error {
+// admit starts a container, unless the caller may not. With recovery on, its
+// command waits until the container has been given to recorder.promise. It
+// returns neither a container nor an error for the repeat of a call whose reply
+// a restart may have cut off.
+func (n *node) admit(caller *pb.NMTokenIdentifier, s start) (*container, error) {
 	id := ids.ContainerFromProto(s.grant.GetContainerId())
 	invalid := n.checkStart(s)
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if c := n.containers[id]; c != nil && c.past != nil && bytes.Equal(c.request, s.digest) && callerApp(caller) == id.App() {
+		return nil, nil
+	}
 	if err := n.authorize(caller, s.grant, toStart); err != nil {
-		return err
+		return nil, err
 	}
 	app := n.apps[id.App()]
 	switch {
 	case invalid != nil:
-		return invalid
+		return nil, invalid
 	case n.stopping:
-		return errors.New("Container start failed as the NodeManager is in the process of shutting down")
+		return nil, errors.New("Container start failed as the NodeManager is in the process of shutting down")
 	case app == nil:
-		app = n.startApp(s)
+		app = n.startApp(id.App(), s.grant.GetAppSubmitter(), s.credentials, s.context.GetApplicationAcls(), s.grant.GetLogAggregationContext())
 	case app.life.Err() != nil:
-		return fmt.Errorf("Container %s was not started, as %s has finished", id, app.id)
+		return nil, fmt.Errorf("Container %s was not started, as %s has finished", id, app.id)
+	}
+	for _, entry := range s.context.GetServiceData() {
+		app.serviceData[entry.GetKey()] = entry.GetValue()
 	}
 	n.keys.keep(caller)
 	c := newContainer(n, app, s)
@@ -73,7 +84,11 @@ func (n *node) admit(caller *pb.NMTokenIdentifier, s start) error {
 		c.stop(kill{status: exitNotQueued, reason: "Opportunistic container queue is full. This NodeManager runs no opportunistic containers."})
 	}
 	app.running.Go(c.run)
-	return nil
+	return c, nil
+}
+
+func callerApp(caller *pb.NMTokenIdentifier) ids.App {
+	return ids.AttemptFromProto(caller.GetAppAttemptId()).App
 }
 
 // checkStart looks for what makes a start impossible, whoever asks.
@@ -114,11 +129,10 @@ func (n *node) authorize(caller *pb.NMTokenIdentifier, grant *pb.ContainerTokenI
 }
 
 // startApp is called with n.mu held.
-func (n *node) startApp(s start) *application {
-	acls, wishes := s.context.GetApplicationAcls(), s.grant.GetLogAggregationContext()
+func (n *node) startApp(id ids.App, user string, credentials tokens.Credentials, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) *application {
 	app := &application{
-		id: ids.ContainerFromProto(s.grant.GetContainerId()).App(), user: s.grant.GetAppSubmitter(),
-		acls: auth.AppACLsFromProto(acls), credentials: s.credentials, rollsLogs: wishes.GetRolledLogsIncludePattern() != "",
+		id: id, user: user, credentials: credentials, acls: auth.AppACLsFromProto(acls), aclList: acls, logWishes: wishes,
+		serviceData: map[string][]byte{},
 	}
 	app.startLogs = sync.OnceFunc(func() { n.logs.StartApp(app.id, app.user, &app.credentials, acls, wishes) })
 	app.life, app.stop = context.WithCancelCause(context.Background())
@@ -141,5 +155,8 @@ func (n *node) update(caller *pb.NMTokenIdentifier, token *pb.Token, grant *pb.C
 		return err
 	}
 	n.keys.keep(caller)
+	if c, _ := n.find(ids.ContainerFromProto(grant.GetContainerId())); c != nil {
+		n.recorder.saveApp(c.app)
+	}
 	return nil
 }

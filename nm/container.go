@@ -38,6 +38,7 @@ const (
 	exitKilledByRM     = -106
 	exitAppFinished    = -107
 	exitNotQueued      = -108
+	exitLost           = 154   // no exit code was recorded
 	exitInvalid        = -1000 // still running, or never started
 )
 
@@ -65,7 +66,8 @@ type container struct {
 	changes  chan change    // a prepared re-initialization; there is at most one
 	fetchers sync.WaitGroup // localizations that run beside the command
 
-	place place // set by run before the state first becomes running
+	recovery
+	place place // set by run, under mu, before the state first becomes running
 	peak  peak
 
 	// Guarded by node.mu.
@@ -81,6 +83,9 @@ type container struct {
 	current     *version
 	previous    *version // what a rollback returns to
 	changing    bool     // a re-initialization is under way
+	pending     *change  // that re-initialization, unless it is an automatic rollback
+	retries     retries
+	wanted      map[string]*pb.StringLocalResourceMap // what localizeMore is fetching
 	resources   map[string]*pb.LocalizationStatus
 	leases      []*localizer.Lease
 }
@@ -94,6 +99,11 @@ func newContainer(n *node, app *application, s start) *container {
 		diagnostics: diagnostics{limit: n.settings.diagnosticsLimit},
 		current:     newVersion(s.context, nil),
 		resources:   map[string]*pb.LocalizationStatus{},
+		wanted:      map[string]*pb.StringLocalResourceMap{},
+	}
+	c.retries.policy = s.context.GetContainerRetryContext()
+	if c.request = s.digest; n.recorder != nil {
+		c.promised = make(chan struct{})
 	}
 	c.life, c.stop = context.WithCancelCause(app.life)
 	c.expect(s.context.GetLocalResources())

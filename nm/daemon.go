@@ -4,11 +4,14 @@
 // One goroutine takes each container through localizing, launching, waiting
 // and clearing up, and cancelling its context kills it at any step. The node
 // holds the table of containers; the tracker reports that table in heartbeats
-// and carries out the replies.
+// and carries out the replies. With recovery on, the recorder stores each change
+// to the table, and the next NodeManager restores it.
 package nm
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -28,6 +31,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/nm/launch"
 	"github.com/bobbin-yarn/bobbin/nm/logs"
 	"github.com/bobbin-yarn/bobbin/nm/memory"
+	"github.com/bobbin-yarn/bobbin/nm/store"
 	"github.com/bobbin-yarn/bobbin/nm/web"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -46,7 +50,8 @@ type Daemon struct {
 }
 
 // Start returns once the NodeManager listens; it registers in the background.
-// When ctx ends, it unregisters, kills its containers and stops.
+// When ctx ends, it stops. First it unregisters and kills its containers,
+// unless it recovers under supervision.
 func Start(ctx context.Context, cfg *conf.Config, log *slog.Logger) (*Daemon, error) {
 	launch.HideInheritedFiles()
 	d := &Daemon{registered: make(chan struct{}), done: make(chan struct{})}
@@ -108,7 +113,9 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 	d.onClose(n.health.Close)
 	n.memory = memory.New(cfg, int64(s.capacity.GetVirtualCores()), log)
 	d.onClose(n.memory.Close)
-	n.services, err = startServices(ctx, cfg, n.health.ReadableLocalDirs, log)
+	ready := make(chan struct{})
+	defer close(ready)
+	n.services, err = startServices(ctx, cfg, ready, n.health.ReadableLocalDirs, log)
 	d.onClose(n.services.close)
 	if err != nil {
 		return err
@@ -124,22 +131,54 @@ func (d *Daemon) openDisks(cfg *conf.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := n.folders.takeOver(s.killGrace); err != nil {
+	past, err := d.openStore()
+	if err != nil {
 		return err
 	}
-	go n.folders.emptyTrash() // a later start finishes what a stop cuts short
-
 	pool := hadoopfs.NewPool(cfg)
 	d.onClose(pool.Close)
 	n.cache = localizer.FromConfig(cfg, pool, n.health.LocalDirs, n.log)
 	d.onClose(n.cache.Close)
-	return d.openLogs(cfg, pool)
+	if past == nil {
+		err = n.folders.takeOver(s.killGrace)
+	} else {
+		err = n.restore(past)
+	}
+	if err != nil {
+		return err
+	}
+	go n.folders.emptyTrash() // a later start finishes what a stop cuts short
+	if err := d.openLogs(cfg, pool); err != nil {
+		return err
+	}
+	n.resume()
+	return nil
+}
+
+// openStore returns nil with recovery off.
+func (d *Daemon) openStore() (past *store.State, err error) {
+	n := d.node
+	if n.settings.recoveryDir == "" {
+		return nil, nil
+	}
+	s, past, err := store.Open(n.settings.recoveryDir, n.log)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", conf.NMRecoveryDir.Name(), err)
+	}
+	n.recorder = &recorder{store: s, node: n, boot: launch.BootID()}
+	d.onClose(func() {
+		if err := s.Close(errors.Is(d.err, errDecommissioned)); err != nil {
+			n.log.Error("could not close the recovery store", "error", err)
+		}
+	})
+	return past, nil
 }
 
 func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
 	n := d.node
 	n.logs, err = logs.New(cfg, pool, logs.Options{
 		Node: n.id, Dirs: n.health.ReadableLogDirs, DeleteDelay: n.folders.deleteDelay, Notify: n.requestHeartbeat, Log: n.log,
+		Recovered: n.recoveredLogs(),
 	})
 	if err != nil {
 		return err
@@ -154,7 +193,7 @@ func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
 func newNode(id ids.Node, httpPort int, s *settings, log *slog.Logger) *node {
 	return &node{
 		id: id, httpPort: httpPort, started: time.Now(), settings: s, log: log,
-		keys: newKeyring(id), executor: launch.Direct{}, wake: make(chan struct{}, 1),
+		keys: newKeyring(id), executor: launch.Direct{}, wake: make(chan struct{}, 1), welcomed: make(chan struct{}),
 		capacity: s.capacity, rmIdentifier: noResourceManager,
 		apps:       map[ids.App]*application{},
 		containers: map[ids.Container]*container{},
@@ -192,9 +231,14 @@ func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 	group.Go(func() error { return server.Serve(d.rpc) })
 	group.Go(func() error { return httpd.Serve(ctx, d.web, rest, n.log) })
 	group.Go(func() error {
-		defer n.shutDown()
-		defer server.Close()
-		return t.run(ctx)
+		err := t.run(ctx)
+		_ = server.Close()
+		if n.settings.supervised && !errors.Is(err, errDecommissioned) {
+			n.detach()
+		} else {
+			n.shutDown()
+		}
+		return err
 	})
 	return group.Wait()
 }

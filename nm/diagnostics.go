@@ -49,6 +49,9 @@ func (d *diagnostics) String() string { return d.headline + d.entries }
 
 // explainExit says why a command ended with a code other than 0.
 func (c *container) explainExit(code int) ending {
+	if code == launch.NoExitCode {
+		return lost("its shell was killed before it could record an exit code")
+	}
 	end := ending{status: int32(code)}
 	exited := fmt.Sprintf("Container exited with a non-zero exit code %d. ", code)
 	if end.signalled() {
@@ -67,6 +70,10 @@ func (c *container) explainExit(code int) ending {
 		exited + text + "\n",
 	}
 	return end
+}
+
+func lost(why string) ending {
+	return ending{exitLost, "was lost: " + why, []string{fmt.Sprintf("Container exited with a non-zero exit code %d. \n", exitLost)}}
 }
 
 func killedOnRequest(code int) string {

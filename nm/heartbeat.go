@@ -68,9 +68,20 @@ func (n *node) heartbeat(responseID int32) *pb.NodeHeartbeatRequest {
 
 // acceptRegistration starts to honour the grants of the ResourceManager that answered.
 func (n *node) acceptRegistration(resp *pb.RegisterNodeManagerResponse) {
-	n.keys.install(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
+	n.installKeys(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
 	n.setCapacity(resp.GetResource())
 	n.setResourceManager(resp.GetRmIdentifier())
+	select {
+	case <-n.welcomed:
+	default:
+		close(n.welcomed)
+	}
+}
+
+func (n *node) installKeys(container, nm *pb.MasterKey) {
+	if n.keys.install(container, nm) {
+		n.recorder.saveNode()
+	}
 }
 
 func (n *node) setResourceManager(identifier int64) {

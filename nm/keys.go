@@ -25,10 +25,11 @@ type keyring struct {
 
 type keyPair struct{ current, previous *tokens.Key }
 
-func (p *keyPair) install(next *pb.MasterKey) {
-	if next != nil && (p.current == nil || p.current.ID != next.GetKeyId()) {
+func (p *keyPair) install(next *pb.MasterKey) (changed bool) {
+	if changed = next != nil && (p.current == nil || p.current.ID != next.GetKeyId()); changed {
 		p.previous, p.current = p.current, tokens.KeyFromProto(next)
 	}
+	return changed
 }
 
 func newKeyring(node ids.Node) *keyring {
@@ -36,11 +37,11 @@ func newKeyring(node ids.Node) *keyring {
 }
 
 // install takes the keys of a reply; nil leaves a key as it is.
-func (k *keyring) install(container, nm *pb.MasterKey) {
+func (k *keyring) install(container, nm *pb.MasterKey) (changed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.container.install(container)
-	k.nm.install(nm)
+	changed = k.container.install(container)
+	return k.nm.install(nm) || changed
 }
 
 func (k *keyring) current() (container, nm *pb.MasterKey) {

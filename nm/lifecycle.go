@@ -25,18 +25,25 @@ func (e ending) signalled() bool { return e.status == 137 || e.status == 143 }
 func (c *container) run() {
 	c.announce()
 	end := c.live()
-	c.report(end)
+	if c.detached() {
+		c.fetchers.Wait()
+		return
+	}
+	saved := c.report(end)
 	c.stop(context.Canceled)
 	c.stopProcess()
 	c.fetchers.Wait()
 	c.node.logs.EndContainer(c.id, c.kind, end.status)
-	c.cleanUp()
+	c.cleanUp(saved)
 }
 
 // announce tells the node's other parts of the container.
 func (c *container) announce() {
 	c.app.startLogs()
 	c.node.logs.StartContainer(c.id, c.kind)
+	if c.past != nil {
+		return // the services have their application's latest data
+	}
 	if err := c.node.services.startApp(c.app, c.current.context.GetServiceData()); err != nil {
 		c.node.log.Warn("a service refused an application's data", "container", c.id, "error", err)
 	}
@@ -44,33 +51,51 @@ func (c *container) announce() {
 
 // live localizes the container and runs its command until no rule asks for another run.
 func (c *container) live() ending {
-	if err := c.localize(c.current); err != nil {
-		if c.life.Err() != nil {
-			return c.killed()
-		}
-		return ending{exitInvalid, "could not be localized: " + err.Error(), []string{err.Error() + "\n"}}
+	if end := c.getReady(); end != nil && c.life.Err() != nil {
+		return c.killed()
+	} else if end != nil {
+		return *end
 	}
-	retries := retries{policy: c.current.context.GetContainerRetryContext()}
 	for {
 		end, next := c.runCommand()
 		switch {
 		case next != nil:
 		case c.life.Err() != nil || end.status == 0 || end.signalled():
 			return end
-		case retries.take(end, time.Now()):
+		case c.takeRetry(end):
 			c.note("Diagnostic message from attempt : \n")
 			c.note(end.entries...)
 			c.prepareRelaunch()
-			_ = client.Sleep(c.life, retries.pause(c.node.settings.retryPause)) // runCommand sees a kill
+			_ = client.Sleep(c.life, c.retries.pause(c.node.settings.retryPause)) // runCommand sees a kill
 			continue
 		default:
 			if next = c.autoRollback(end); next == nil {
 				return end
 			}
 		}
+		c.apply(*next)
 		c.prepareRelaunch()
-		retries = c.apply(*next)
 	}
+}
+
+// getReady brings the container to where its command can be launched, or is
+// running already. If it cannot, it says how the container ends.
+func (c *container) getReady() *ending {
+	if c.past != nil {
+		if end := c.reattach(); end != nil || c.current.counters != "" {
+			return end
+		}
+	}
+	if err := c.localize(c.current); err != nil {
+		return &ending{exitInvalid, "could not be localized: " + err.Error(), []string{err.Error() + "\n"}}
+	}
+	return nil
+}
+
+func (c *container) takeRetry(end ending) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.retries.take(end, time.Now())
 }
 
 // runCommand launches the current version and waits for its end, for a kill,
@@ -80,7 +105,9 @@ func (c *container) runCommand() (ending, *change) {
 		return c.killed(), nil
 	}
 	process, failure := c.launch()
-	if process == nil {
+	if process == nil && c.life.Err() != nil {
+		return c.killed(), nil
+	} else if process == nil {
 		return failure, nil
 	}
 	select {
@@ -99,6 +126,9 @@ func (c *container) runCommand() (ending, *change) {
 }
 
 func (c *container) launch() (*launch.Process, ending) {
+	if c.process != nil { // an earlier NodeManager did
+		return c.process, ending{}
+	}
 	status := int32(exitDisksFailed)
 	var process *launch.Process
 	spec, err := c.spec()
@@ -106,22 +136,34 @@ func (c *container) launch() (*launch.Process, ending) {
 		status = exitLaunchFailed
 		process, err = c.node.executor.Launch(spec)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	if errors.Is(err, errNotStored) {
+		status = exitDisksFailed
+	}
 	if err != nil {
 		return nil, ending{status, "could not be launched: " + err.Error(), []string{err.Error() + "\n"}}
 	}
+	c.adopt(process)
+	return process, ending{}
+}
+
+// adopt makes a process the container's running command.
+func (c *container) adopt(process *launch.Process) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.process, c.state = process, running
 	c.watchMemory()
 	if c.changing { // a retry came between the request and its resources
 		c.state = reinitializing
 	}
 	c.node.log.Debug("container launched", "container", c.id, "pid", process.PID())
-	return process, ending{}
 }
 
 // killed ends the container's processes, if any, and describes the kill.
 func (c *container) killed() ending {
+	if c.detached() {
+		return ending{}
+	}
+	c.save() // or after a crash the signals would pass for someone else's
 	k, _ := errors.AsType[kill](context.Cause(c.life))
 	end := ending{k.status, k.headline, []string{k.reason + "\n"}}
 	process := c.stopProcess()
@@ -131,7 +173,7 @@ func (c *container) killed() ending {
 	}
 	select {
 	case <-process.Done():
-		if code := process.ExitCode(); code != 0 {
+		if code := process.ExitCode(); code > 0 {
 			end.entries = append(end.entries, killedOnRequest(code), fmt.Sprintf("Container exited with a non-zero exit code %d. \n", code))
 		}
 	case <-time.After(time.Second): // it is stuck in the kernel
@@ -157,31 +199,39 @@ func (c *container) stopProcess() *launch.Process {
 
 func (c *container) prepareRelaunch() {
 	c.mu.Lock()
-	c.state = relaunching
+	c.state, c.launched = relaunching, false
 	c.mu.Unlock()
+	c.save()
 	c.stopProcess()
 }
 
-func (c *container) report(end ending) {
+// report stores the end and then shows it. It returns whether it was stored.
+func (c *container) report(end ending) (saved bool) {
 	c.note(end.entries...)
 	c.mu.Lock()
 	if end.headline != "" {
 		c.diagnostics.lead(fmt.Sprintf("%s on %s %s", c.id, c.node.id, end.headline))
 	}
+	c.mu.Unlock()
+	saved = c.saveEnd(end.status)
+	c.mu.Lock()
 	c.state, c.exitStatus = done, end.status
 	close(c.ended)
 	c.mu.Unlock()
 	c.node.requestHeartbeat()
 	c.node.log.Info("container ended", "container", c.id, "status", end.status)
+	return saved
 }
 
 // cleanUp gives back what the container held. Its record stays in the node's
 // table, perhaps for long, so the bulky parts go too.
-func (c *container) cleanUp() {
-	c.node.folders.deleteContainer(c.app.user, c.id)
+func (c *container) cleanUp(endSaved bool) {
+	if endSaved { // else only its folders have the exit code, and they go with the application's
+		c.node.folders.deleteContainer(c.app.user, c.id)
+	}
 	c.mu.Lock()
 	leases := c.leases
-	c.leases, c.current, c.previous = nil, nil, nil
+	c.leases, c.current, c.previous, c.pending = nil, nil, nil, nil
 	c.mu.Unlock()
 	for _, lease := range leases {
 		lease.Release()

@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/nm/launch"
 	"github.com/bobbin-yarn/bobbin/nm/logs"
 	"github.com/bobbin-yarn/bobbin/nm/memory"
+	"github.com/bobbin-yarn/bobbin/nm/store"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -37,9 +38,11 @@ type node struct {
 	logs     *logs.Handler
 	health   *health.Checker
 	memory   *memory.Monitor
+	recorder *recorder // nil with recovery off
 
-	wake    chan struct{}  // asks for a heartbeat now
-	closing sync.WaitGroup // applications that are being cleared away
+	welcomed chan struct{}  // closed at the first registration
+	wake     chan struct{}  // asks for a heartbeat now
+	closing  sync.WaitGroup // applications that are being cleared away
 
 	mu           sync.Mutex
 	capacity     *pb.Resource
@@ -50,6 +53,7 @@ type node struct {
 	gone         map[ids.Container]time.Time // containers that left the table, and until when we remember them
 	increased    map[ids.Container]*pb.Resource
 	nextPrune    time.Time
+	unsaved      []store.Edit // what has left the table, for the recorder
 }
 
 // noResourceManager is the identifier while the node is not registered.
@@ -62,7 +66,8 @@ type application struct {
 	user        string
 	acls        auth.AppACLs
 	credentials tokens.Credentials // its first container's
-	rollsLogs   bool
+	aclList     []*pb.ApplicationACLMap
+	logWishes   *pb.LogAggregationContext
 	// startLogs writes to disk, so it is left to the containers' goroutines. It acts once.
 	startLogs func()
 
@@ -70,7 +75,11 @@ type application struct {
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup // its containers' goroutines
 
-	forgetAt time.Time // set, under node.mu, once it has been cleared away
+	// Guarded by node.mu.
+	serviceData map[string][]byte // the latest for each auxiliary service
+	interrupted bool              // it is ending only here, because the node is
+	ended       bool              // it has finished, and so have its containers
+	forgetAt    time.Time         // set once it has been cleared away
 }
 
 func (n *node) requestHeartbeat() {
@@ -116,6 +125,7 @@ func (n *node) resize(grant *pb.ContainerTokenIdentifier) error {
 	if err != nil {
 		return err
 	}
+	defer c.save()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	grew, err := c.resize(grant)
@@ -140,7 +150,12 @@ func (n *node) finishApp(id ids.App, why string) {
 }
 
 func (n *node) clearAway(app *application) {
+	n.recorder.saveApp(app)
 	app.running.Wait()
+	n.mu.Lock()
+	app.ended = true
+	n.mu.Unlock()
+	n.recorder.saveApp(app)
 	n.logs.EndApp(app.id)
 	n.services.stopApp(app.id)
 	n.keys.forget(app.id)
@@ -157,6 +172,9 @@ func (n *node) shutDown() {
 	n.mu.Lock()
 	n.stopping = true
 	apps := slices.Collect(maps.Keys(n.apps))
+	for _, app := range n.apps {
+		app.interrupted = app.life.Err() == nil
+	}
 	n.mu.Unlock()
 	for _, id := range apps {
 		n.finishApp(id, "Application killed on shutdown")
@@ -172,7 +190,9 @@ func (n *node) dropIfSettled(c *container, now time.Time) {
 	}
 	delete(n.containers, c.id)
 	// While its token is valid, this entry is what stops a second launch.
-	n.gone[c.id] = slices.MaxFunc([]time.Time{now.Add(n.settings.rememberStopped), c.tokenExpiry()}, time.Time.Compare)
+	until := slices.MaxFunc([]time.Time{now.Add(n.settings.rememberStopped), c.tokenExpiry()}, time.Time.Compare)
+	n.gone[c.id] = until
+	n.recorder.dropped(c.id, until)
 }
 
 // prune forgets what ended long ago. The caller holds n.mu.
@@ -181,6 +201,16 @@ func (n *node) prune(now time.Time) {
 		return
 	}
 	n.nextPrune = now.Add(time.Minute)
-	maps.DeleteFunc(n.gone, func(_ ids.Container, until time.Time) bool { return now.After(until) })
-	maps.DeleteFunc(n.apps, func(_ ids.App, app *application) bool { return !app.forgetAt.IsZero() && now.After(app.forgetAt) })
+	for id, until := range n.gone {
+		if now.After(until) {
+			delete(n.gone, id)
+			n.recorder.forgotContainer(id)
+		}
+	}
+	for id, app := range n.apps { // an upload that a restart cuts short needs the application's credentials
+		if !app.forgetAt.IsZero() && now.After(app.forgetAt) && !n.logs.Uploading(id) {
+			delete(n.apps, id)
+			n.recorder.forgotApp(id)
+		}
+	}
 }

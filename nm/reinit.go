@@ -13,7 +13,7 @@ import (
 type version struct {
 	context  *pb.ContainerLaunchContext
 	links    map[string]string // guarded by the container's mutex
-	counters string            // what localizing it took
+	counters string            // what localizing it took; empty until then
 }
 
 // newVersion starts from the links of the version before it: a new launch
@@ -49,9 +49,19 @@ func (c *container) beginChange(entry string) {
 	c.diagnostics.add(entry)
 }
 
+// pursue hands a change to the container's goroutine once its resources are
+// there. The caller holds c.mu.
+func (c *container) pursue(next change) {
+	if c.pending = &next; next.next.counters != "" {
+		c.changes <- next
+	} else {
+		c.fetchers.Go(func() { c.prepare(next) })
+	}
+}
+
 func (c *container) restart() error {
 	c.beginChange("Container will be Restarted.\n")
-	c.changes <- change{c.current, c.previous}
+	c.pursue(change{c.current, c.previous})
 	return nil
 }
 
@@ -67,12 +77,13 @@ func (c *container) reinitialize(context *pb.ContainerLaunchContext, autoCommit 
 		upgrade.fallback = c.current
 	}
 	c.expect(context.GetLocalResources())
-	c.fetchers.Go(func() { c.prepare(upgrade) })
+	c.pursue(upgrade)
 	return nil
 }
 
 func (c *container) prepare(upgrade change) {
 	err := c.localize(upgrade.next)
+	defer c.save()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -81,7 +92,7 @@ func (c *container) prepare(upgrade change) {
 		c.changes <- upgrade
 	default:
 		c.diagnostics.add("Container aborting re-initialization.. " + err.Error() + "\n")
-		if c.changing = false; c.state == reinitializing {
+		if c.changing, c.pending = false, nil; c.state == reinitializing {
 			c.state = running
 		}
 	}
@@ -92,7 +103,7 @@ func (c *container) rollback() error {
 		return errors.New("Nothing to rollback to !!")
 	}
 	c.beginChange("Container upgrade will be Rolled-back.\n")
-	c.changes <- change{next: c.previous}
+	c.pursue(change{next: c.previous})
 	return nil
 }
 
@@ -118,10 +129,10 @@ func (c *container) autoRollback(end ending) *change {
 	return &change{next: c.previous}
 }
 
-// apply makes a change current, and returns its fresh count of retries.
-func (c *container) apply(change change) retries {
+// apply makes a change current, with a fresh count of retries.
+func (c *container) apply(change change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.current, c.previous, c.changing = change.next, change.fallback, false
-	return retries{policy: change.next.context.GetContainerRetryContext()}
+	c.current, c.previous, c.changing, c.pending = change.next, change.fallback, false, nil
+	c.retries, c.launched = retries{policy: change.next.context.GetContainerRetryContext()}, false
 }

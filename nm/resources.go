@@ -59,7 +59,9 @@ func (c *container) localize(v *version) error {
 	list := v.context.GetLocalResources()
 	lease, err := c.fetch(list)
 	if err == nil {
+		c.mu.Lock()
 		v.counters = lease.Counters()
+		c.mu.Unlock()
 	}
 	c.settle(v, list, lease, err)
 	return err
@@ -72,11 +74,17 @@ func (c *container) localizeMore(list resourceList) error {
 		return err
 	}
 	c.expect(list)
+	c.want(list)
+	return nil
+}
+
+// want is called with c.mu held.
+func (c *container) want(list resourceList) {
 	current := c.current
 	for _, entry := range list {
+		c.wanted[entry.GetKey()] = entry
 		c.fetchers.Go(func() { c.addResource(current, entry) })
 	}
-	return nil
 }
 
 func (c *container) addResource(v *version, entry *pb.StringLocalResourceMap) {
@@ -89,6 +97,10 @@ func (c *container) addResource(v *version, entry *pb.StringLocalResourceMap) {
 	if err != nil && c.life.Err() == nil {
 		c.note(err.Error() + "\n")
 	}
+	c.mu.Lock()
+	delete(c.wanted, entry.GetKey())
+	c.mu.Unlock()
+	c.save()
 }
 
 func (c *container) localizationStatuses() *pb.ContainerLocalizationStatuses {

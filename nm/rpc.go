@@ -66,21 +66,42 @@ func (b *batch) add(id *pb.ContainerId, err error) {
 
 // startContainers fails as a whole on a forged token. Earlier starts stand.
 func (s containerService) startContainers(ctx context.Context, req *pb.StartContainersRequest) (*pb.StartContainersResponse, error) {
+	n := s.node
+	select {
+	case <-n.welcomed: // after a restart, a master may be quicker than the ResourceManager
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	var b batch
+	var admitted []*container
+	var forged error
 	for _, one := range req.GetStartContainerRequest() {
-		start, err := s.node.readStart(one)
+		var c *container
+		start, err := n.readStart(one)
 		if err == nil {
-			err = s.node.admit(callerOf(ctx), start)
+			c, err = n.admit(callerOf(ctx), start)
 		}
 		if err != nil {
-			s.node.log.Warn("container refused", "caller", hadooprpc.CallerFrom(ctx).User, "error", err)
+			n.log.Warn("container refused", "caller", hadooprpc.CallerFrom(ctx).User, "error", err)
 		}
 		if start.grant == nil || yarnerr.InvalidToken.Matches(err) {
-			return nil, err
+			forged = err
+			break
 		}
-		b.add(start.grant.GetContainerId(), err)
+		if c != nil {
+			admitted = append(admitted, c)
+		} else {
+			b.add(start.grant.GetContainerId(), err)
+		}
 	}
-	return &pb.StartContainersResponse{ServicesMetaData: s.node.services.metadata(), SucceededRequests: b.succeeded, FailedRequests: b.failed}, nil
+	err := n.recorder.promise(admitted)
+	if forged != nil {
+		return nil, forged
+	}
+	for _, c := range admitted {
+		b.add(c.id.Proto(), err)
+	}
+	return &pb.StartContainersResponse{ServicesMetaData: n.services.metadata(), SucceededRequests: b.succeeded, FailedRequests: b.failed}, nil
 }
 
 func (s containerService) stopContainers(ctx context.Context, req *pb.StopContainersRequest) (*pb.StopContainersResponse, error) {
@@ -98,6 +119,7 @@ func (s containerService) stop(ctx context.Context, id ids.Container) error {
 	switch c, recent := s.node.find(id); {
 	case c != nil:
 		c.stop(kill{status: exitKilledByMaster, reason: "Container killed by the ApplicationMaster."})
+		c.save()
 	case !recent:
 		return notHandled(id)
 	}
@@ -174,6 +196,7 @@ func (s containerService) alter(ctx context.Context, proto *pb.ContainerId, name
 	if c == nil {
 		return fmt.Errorf("Specified %s does not exist!", id)
 	}
+	defer c.save()
 	return c.whileRunning(name, operation)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
 	"slices"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -32,8 +33,9 @@ type services map[string]service
 const mapReduceShuffleClass = "org.apache.hadoop.mapred.ShuffleHandler"
 
 // startServices starts our counterpart of each configured Java class. What it
-// returns must be closed even with an error.
-func startServices(ctx context.Context, cfg *conf.Config, localDirs func() []string, log *slog.Logger) (services, error) {
+// returns must be closed even with an error. They keep callers waiting until
+// ready is closed, so that none is refused for a secret that is yet to be recovered.
+func startServices(ctx context.Context, cfg *conf.Config, ready <-chan struct{}, localDirs func() []string, log *slog.Logger) (services, error) {
 	started := services{}
 	for _, name := range conf.NMServices.Get(cfg) {
 		key := conf.NMServiceClass.For(name)
@@ -46,7 +48,7 @@ func startServices(ctx context.Context, cfg *conf.Config, localDirs func() []str
 		case class == "":
 			return started, conf.NMServices.Errorf(cfg, "lists %s, but %s is not set", name, key.Name())
 		case class == mapReduceShuffleClass:
-			s, err := startMapReduceShuffle(ctx, cfg, localDirs, log)
+			s, err := startMapReduceShuffle(ctx, cfg, ready, localDirs, log)
 			if err != nil {
 				return started, err
 			}
@@ -59,18 +61,28 @@ func startServices(ctx context.Context, cfg *conf.Config, localDirs func() []str
 	return started, nil
 }
 
-func startMapReduceShuffle(ctx context.Context, cfg *conf.Config, localDirs func() []string, log *slog.Logger) (service, error) {
+func startMapReduceShuffle(ctx context.Context, cfg *conf.Config, ready <-chan struct{}, localDirs func() []string, log *slog.Logger) (service, error) {
 	l, err := listen.Open(ctx, conf.NMPortEndpoint(cfg, conf.ShufflePort))
 	if err != nil {
 		return nil, err
 	}
 	return shuffle.NewMapReduce(shuffle.Options{
-		Listener: l, Log: log,
+		Listener: heldListener{l, ready}, Log: log,
 		LocalDirs:        localDirs,
 		KeepAlive:        conf.ShuffleKeepAlive.Get(cfg),
 		KeepAliveTimeout: conf.ShuffleKeepAliveTimeout.Get(cfg),
 		MaxConnections:   conf.ShuffleMaxConnections.Get(cfg),
 	}), nil
+}
+
+type heldListener struct {
+	net.Listener
+	ready <-chan struct{}
+}
+
+func (l heldListener) Accept() (net.Conn, error) {
+	<-l.ready
+	return l.Listener.Accept()
 }
 
 func (s services) metadata() []*pb.StringBytesMap {

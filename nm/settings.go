@@ -2,6 +2,7 @@ package nm
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -37,6 +38,9 @@ type settings struct {
 	rememberStopped time.Duration
 	keepOnResync    bool
 
+	recoveryDir string // empty with recovery off
+	supervised  bool
+
 	diagnosticsLimit int
 	stderrPatterns   []string
 	stderrTail       int64
@@ -53,6 +57,7 @@ func readSettings(cfg *conf.Config) (*settings, error) {
 	}
 	localRoots, localErr := roots(cfg, conf.NMLocalDirs)
 	logRoots, logErr := roots(cfg, conf.NMLogDirs)
+	recoveryDir, recoveryErr := recoveryRoot(cfg)
 	adminEnv := launch.ParseAdminEnv(conf.NMAdminEnv.Get(cfg))
 	maps.Copy(adminEnv, conf.NMAdminVariable.All(cfg))
 	return &settings{
@@ -70,10 +75,12 @@ func readSettings(cfg *conf.Config) (*settings, error) {
 		retryPause:       conf.NMRetryPause.Get(cfg),
 		rememberStopped:  conf.NMRememberStopped.Get(cfg),
 		keepOnResync:     conf.NMKeepOnResync.Get(cfg),
+		recoveryDir:      recoveryDir,
+		supervised:       recoveryDir != "" && conf.NMSupervised.Get(cfg),
 		diagnosticsLimit: conf.NMDiagnosticsLimit.Get(cfg),
 		stderrPatterns:   expandBraces(conf.NMStderrPattern.Get(cfg)),
 		stderrTail:       conf.NMStderrTail.Get(cfg),
-	}, errors.Join(localErr, logErr)
+	}, errors.Join(localErr, logErr, recoveryErr)
 }
 
 // roots reads a list of directories, each a path or a file: URL, as absolute
@@ -81,11 +88,7 @@ func readSettings(cfg *conf.Config) (*settings, error) {
 func roots(cfg *conf.Config, key conf.Key[[]string]) ([]string, error) {
 	var dirs []string
 	for _, entry := range key.Get(cfg) {
-		path := strings.TrimPrefix(entry, "file:")
-		if strings.Contains(path, "://") {
-			return nil, key.Errorf(cfg, "%q is not a local directory", entry)
-		}
-		dir, err := filepath.Abs(path)
+		dir, err := localDir(entry)
 		if err != nil {
 			return nil, key.Errorf(cfg, "%w", err)
 		}
@@ -97,6 +100,28 @@ func roots(cfg *conf.Config, key conf.Key[[]string]) ([]string, error) {
 		return nil, key.Errorf(cfg, "names no directory")
 	}
 	return dirs, nil
+}
+
+func localDir(text string) (string, error) {
+	path := strings.TrimPrefix(text, "file:")
+	if path == "" || strings.Contains(path, "://") {
+		return "", fmt.Errorf("%q is not a local directory", text)
+	}
+	return filepath.Abs(path)
+}
+
+func recoveryRoot(cfg *conf.Config) (string, error) {
+	if !conf.NMRecovery.Get(cfg) {
+		return "", nil
+	}
+	if conf.NMAddress.Endpoint(cfg).Bind.Port == 0 { // stock's words, which people search for
+		return "", conf.NMRecovery.Errorf(cfg, "Cannot support recovery with an ephemeral server port: give %s a port, such as 45454", conf.NMAddress.Name())
+	}
+	dir, err := localDir(conf.NMRecoveryDir.Get(cfg))
+	if err != nil {
+		return "", conf.NMRecoveryDir.Errorf(cfg, "%w", err)
+	}
+	return dir, nil
 }
 
 func trackerEndpoint(cfg *conf.Config) client.Endpoint {

@@ -31,7 +31,9 @@ func (c *container) spec() (*launch.Spec, error) {
 		return nil, errors.New("no local directory or no log directory is usable")
 	}
 	if c.place == (place{}) {
+		c.mu.Lock()
 		c.place = n.folders.choose(localRoots, logRoots)
+		c.mu.Unlock()
 	} else if !slices.Contains(localRoots, c.place.localRoot) || !slices.Contains(logRoots, c.place.logRoot) {
 		return nil, errors.New("a disk that the container ran on is no longer usable") // a relaunch stays where it was
 	}
@@ -43,7 +45,7 @@ func (c *container) spec() (*launch.Spec, error) {
 		User: user, Links: links, Files: map[string][]byte{launch.TokensFile: c.credentials.Bytes()},
 		WorkDir: c.workDir(), LocalDirs: under(localRoots, workPath(user, c.id)),
 		LogDir: filepath.Join(c.place.logRoot, logPath(c.id)), LogDirs: under(logRoots, logPath(c.id)),
-		LogDirMode: n.settings.logDirMode, Record: filepath.Join(c.place.localRoot, privatePath(c.id), recordFile),
+		LogDirMode: n.settings.logDirMode, Record: c.recordPath(), Recorded: c.saveLaunch,
 		Niceness: n.settings.niceness, DebugOutput: n.settings.debugOutput,
 	}
 	request := launch.Request{
@@ -67,6 +69,10 @@ func (c *container) spec() (*launch.Spec, error) {
 
 func (c *container) workDir() string {
 	return filepath.Join(c.place.localRoot, workPath(c.app.user, c.id))
+}
+
+func (c *container) recordPath() string {
+	return filepath.Join(c.place.localRoot, privatePath(c.id), recordFile)
 }
 
 // nodeEnv is what the NodeManager tells every container, in stock's order.

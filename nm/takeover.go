@@ -53,7 +53,7 @@ func (f *folders) takeOver(grace time.Duration) error {
 	if err := f.refuseStockContainers(); err != nil {
 		return err
 	}
-	if err := f.endOwnContainers(grace); err != nil {
+	if err := f.endOwnContainers(nil, grace); err != nil {
 		return err
 	}
 	suffix := trashMark + strconv.FormatInt(time.Now().UnixNano(), 10)
@@ -65,6 +65,49 @@ func (f *folders) takeOver(grace time.Duration) error {
 		}
 	}
 	return nil
+}
+
+// What a crash can leave behind, below a local directory. Outer folders come first.
+var sweepable = []string{
+	privateDir + "/*", privateDir + "/*/*",
+	userCache + "/*/appcache/*", userCache + "/*/appcache/*/container_*",
+	publicCache + "/*", userCache + "/*/filecache/*", userCache + "/*/appcache/*/filecache/*",
+}
+
+// sweep is takeOver for a NodeManager that recovers: it spares the folders in keep.
+func (f *folders) sweep(keep map[string]bool, grace time.Duration) error {
+	if err := f.refuseStockContainers(); err != nil {
+		return err
+	}
+	if err := f.endOwnContainers(keep, grace); err != nil {
+		return err
+	}
+	serial := time.Now().UnixNano()
+	for _, root := range f.localRoots {
+		for _, pattern := range sweepable {
+			for _, dir := range subfolders(root, strings.Split(pattern, "/")) {
+				serial++
+				if !keep[dir] && os.Rename(dir, filepath.Join(root, userCache+trashMark+strconv.FormatInt(serial, 10))) != nil {
+					f.remove("", dir)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// subfolders is a glob that follows no link, since a job can plant one.
+func subfolders(dir string, pattern []string) (found []string) {
+	if len(pattern) == 0 {
+		return []string{dir}
+	}
+	entries, _ := os.ReadDir(dir) // a bad disk is left to the disk checks
+	for _, entry := range entries {
+		if ok, _ := filepath.Match(pattern[0], entry.Name()); ok && entry.IsDir() {
+			found = append(found, subfolders(filepath.Join(dir, entry.Name()), pattern[1:])...)
+		}
+	}
+	return found
 }
 
 // renew sets a folder aside, which is instant however much it holds, and makes an empty one.
@@ -117,9 +160,13 @@ func (f *folders) refuseStockContainers() error {
 		"Or end those processes", strings.Join(live, ", "))
 }
 
-func (f *folders) endOwnContainers(grace time.Duration) error {
+// endOwnContainers spares those whose private folders are in keep.
+func (f *folders) endOwnContainers(keep map[string]bool, grace time.Duration) error {
 	var group errgroup.Group
 	for _, record := range f.glob(privateDir + "/*/*/" + recordFile) {
+		if keep[filepath.Dir(record)] {
+			continue
+		}
 		group.Go(func() error {
 			name := filepath.Base(filepath.Dir(record))
 			wasRunning, err := launch.EndRecorded(f.executor, record, grace)

@@ -20,6 +20,9 @@ const (
 	farewellPatience = time.Second
 )
 
+// errDecommissioned ends the node for good: no later NodeManager is to go on with its work.
+var errDecommissioned = errors.New("the ResourceManager shut down node")
+
 // A tracker keeps the node registered with the ResourceManager.
 type tracker struct {
 	node     *node
@@ -80,10 +83,10 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		n.keys.install(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
+		n.installKeys(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
 		switch resp.GetNodeAction() {
 		case pb.NodeAction_SHUTDOWN:
-			return fmt.Errorf("the ResourceManager shut down node %s: %s", n.id, resp.GetDiagnosticsMessage())
+			return fmt.Errorf("%w %s: %s", errDecommissioned, n.id, resp.GetDiagnosticsMessage())
 		case pb.NodeAction_RESYNC:
 			n.log.Warn("the ResourceManager asks the node to register again", "reason", resp.GetDiagnosticsMessage())
 			t.registered, t.unheard = false, req.GetLogAggregationReportsForApps()
@@ -95,6 +98,7 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 		case pb.NodeAction_NORMAL:
 		}
 		n.obey(resp)
+		n.recorder.catchUp()
 		t.active()
 		last = resp
 		if err := t.pause(ctx, interval(resp)); err != nil {
@@ -145,7 +149,7 @@ func (t *tracker) pause(ctx context.Context, interval time.Duration) error {
 // unregister spares the ResourceManager the wait for the node to expire. It
 // then counts the node's containers as aborted, which is no fault of their jobs.
 func (t *tracker) unregister(ctx context.Context) {
-	if !t.registered {
+	if !t.registered || t.node.settings.supervised {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellPatience)

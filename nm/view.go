@@ -74,7 +74,7 @@ func (v view) Rolled(ctx context.Context, id ids.Container, visit func(logformat
 	v.node.mu.Lock()
 	app := v.node.apps[id.App()]
 	v.node.mu.Unlock()
-	if v.aggregated == nil || app == nil || !app.rollsLogs {
+	if v.aggregated == nil || app == nil || app.logWishes.GetRolledLogsIncludePattern() == "" {
 		return nil
 	}
 	files, err := v.aggregated.Find(ctx, hadoopfs.Identity{User: app.user, Credentials: &app.credentials}, app.id, app.user)

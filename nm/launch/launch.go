@@ -52,4 +52,8 @@ type Spec struct {
 	Record      string // the file from which a later NodeManager finds the process
 	Niceness    int    // added to the NodeManager's own
 	DebugOutput bool   // copy the script and list the working folder into LogDir
+
+	// Recorded, if set, is called once Record is written. The script starts
+	// only after it has returned nil.
+	Recorded func() error
 }

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"encoding/json"
 	"os"
 	"strconv"
 	"strings"
@@ -11,16 +10,12 @@ import (
 // EndRecorded ends what is left of the container that an earlier NodeManager
 // described in a Spec.Record file, and reports whether anything was running.
 func EndRecorded(executor Executor, record string, grace time.Duration) (bool, error) {
-	f, err := os.Open(record)
-	if err != nil {
+	r, err := readRecord(record)
+	if err != nil || !r.complete || r.tree.Boot != BootID() {
 		return false, err
 	}
-	defer f.Close()
-	t := tree{executor: executor}
-	// A shell whose record was never completed has started nothing.
-	if complete := json.NewDecoder(f).Decode(&t) == nil; !complete || t.Session <= 1 || t.Boot != bootID() {
-		return false, nil
-	}
+	t := r.tree
+	t.executor = executor
 	live, err := t.find(nil)
 	if len(live) == 0 {
 		return false, err

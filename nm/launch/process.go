@@ -17,11 +17,12 @@ import (
 // control is on just for the fork: the container then leads its own process
 // group, as under stock, and no signal to that group reaches this shell.
 // Descriptor 3 is the record and 4 the container's output.
-const supervisor = `read -r || exit 143
+const supervisor = `read -r || { echo unstarted >&3; exit 143; }
 set -m
 /bin/bash ` + ScriptFile + ` </dev/null >&4 3>&- 4>&- &
 set +m
 trap '' HUP INT QUIT TERM USR1 USR2 PIPE
+echo "pid $!" >&3
 echo $!
 exec <&- >&- 2>&- 4>&-
 wait $!
@@ -95,6 +96,11 @@ func (p *Process) release(spec *Spec, record, gate, reply *os.File) error {
 	if err := p.tree.writeRecord(record); err != nil {
 		return err
 	}
+	if spec.Recorded != nil {
+		if err := spec.Recorded(); err != nil {
+			return err
+		}
+	}
 	if spec.Niceness != 0 {
 		// The raw system call gives 20 minus the niceness. As with nice(1), a
 		// change that is not allowed does not stop the command.
@@ -135,7 +141,7 @@ func (p *Process) PID() int { return p.group }
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // ExitCode waits for the command and returns its exit code, which is 128 plus
-// the signal's number if one killed it.
+// the signal's number if one killed it. For an attached one it may be NoExitCode.
 func (p *Process) ExitCode() int {
 	<-p.done
 	return p.exitCode
@@ -147,6 +153,9 @@ func (p *Process) Signal(sig syscall.Signal) error {
 	case <-p.done:
 		return os.ErrProcessDone
 	default:
+		if p.group <= 1 { // an attached shell that never said
+			return os.ErrProcessDone
+		}
 		return p.tree.executor.Signal(p.tree.User, -p.group, sig)
 	}
 }

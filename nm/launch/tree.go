@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -35,7 +36,7 @@ type members map[int]uint64
 func newTree(executor Executor, spec *Spec, shell int) (tree, error) {
 	stat, err := statOf(shell)
 	return tree{
-		User: spec.User, Session: shell, Started: stat.Starttime, Boot: bootID(),
+		User: spec.User, Session: shell, Started: stat.Starttime, Boot: BootID(),
 		Marker:   TokensVariable + "=" + filepath.Join(spec.WorkDir, TokensFile),
 		executor: executor,
 	}, err
@@ -43,7 +44,8 @@ func newTree(executor Executor, spec *Spec, shell int) (tree, error) {
 
 func (t *tree) writeRecord(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
 
-func bootID() string {
+// BootID changes when the machine restarts.
+func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // where hidden, start times must do
 	return string(bytes.TrimSpace(id))
 }
@@ -60,6 +62,15 @@ func statOf(pid int) (procfs.ProcStat, error) {
 // has left looks the same but for its other threads.
 func ended(stat procfs.ProcStat) bool {
 	return (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1
+}
+
+// alive errs towards yes where /proc cannot be read for want of descriptors or memory.
+func alive(pid int, started uint64) bool {
+	stat, err := statOf(pid)
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
+		return true
+	}
+	return err == nil && stat.Starttime == started && !ended(stat)
 }
 
 // find returns the container's live processes: those of its session, those in
@@ -178,9 +189,6 @@ func awaitEnd(live members, limit time.Duration) {
 	deadline := time.Now().Add(limit)
 	for pause := 500 * time.Microsecond; len(live) > 0 && time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
 		time.Sleep(min(pause, time.Until(deadline)))
-		maps.DeleteFunc(live, func(pid int, started uint64) bool {
-			stat, err := statOf(pid)
-			return err != nil || stat.Starttime != started || ended(stat)
-		})
+		maps.DeleteFunc(live, func(pid int, started uint64) bool { return !alive(pid, started) })
 	}
 }

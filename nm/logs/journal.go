@@ -17,8 +17,9 @@ import (
 )
 
 // A journal is what the next NodeManager needs to finish a run's upload: an
-// appRecord, then a containerRecord for each start and end, as lines of JSON.
-// It holds no secret, and is deleted once the logs are uploaded or dropped.
+// appRecord, then a containerRecord for each start and end and a rollRecord
+// for each rolled upload, as lines of JSON. It holds no secret, and is deleted
+// once the logs are uploaded or dropped.
 type journal string // its path; empty if none could be written
 
 const (
@@ -51,6 +52,19 @@ type containerState struct {
 type containerRecord struct {
 	ID string `json:"container"`
 	containerState
+}
+
+// A rollRecord lists the containers that a rolled upload left, and how far their files have gone.
+type rollRecord struct {
+	Left map[string]map[string]mark `json:"left"`
+}
+
+func newRollRecord(left map[ids.Container]containerState, marks map[ids.Container]map[string]mark) rollRecord {
+	r := rollRecord{map[string]map[string]mark{}}
+	for id := range left {
+		r.Left[id.String()] = marks[id]
+	}
+	return r
 }
 
 func newAppRecord(app ids.App, node ids.Node, user string, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) appRecord {
@@ -106,6 +120,16 @@ type history struct {
 	app        ids.App
 	node       ids.Node
 	containers map[ids.Container]containerState
+	marks      map[ids.Container]map[string]mark
+}
+
+func (h *history) roll(r rollRecord) {
+	for id := range h.containers {
+		marks, left := r.Left[id.String()]
+		if h.marks[id] = marks; !left {
+			delete(h.containers, id)
+		}
+	}
 }
 
 // parseJournal passes over a container's line that a crash or a full disk has torn.
@@ -120,11 +144,17 @@ func parseJournal(data []byte) (h history, err error) {
 	if h.app, err = ids.ParseApp(h.App); err != nil {
 		return h, err
 	}
-	h.containers = map[ids.Container]containerState{}
+	h.containers, h.marks = map[ids.Container]containerState{}, map[ids.Container]map[string]mark{}
 	for line := range bytes.Lines(rest) {
-		var c containerRecord
+		var c struct {
+			containerRecord
+			rollRecord
+		}
 		if json.Unmarshal(line, &c) != nil {
 			continue
+		}
+		if c.Left != nil {
+			h.roll(c.rollRecord)
 		}
 		if !c.Ended {
 			c.Ended, c.ExitStatus = true, exitLost // unless a later line says otherwise
@@ -158,6 +188,14 @@ func (h *Handler) resume() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, r := range runs {
+		if app, recovered := h.options.Recovered[r.app]; recovered && !app.Ended {
+			h.current[r.app] = r // its latest goes on
+		}
+	}
+	for _, r := range runs {
+		if h.current[r.app] != r {
+			close(r.ended)
+		}
 		h.start(r)
 	}
 }
@@ -171,8 +209,7 @@ func (h *Handler) reopen(j journal) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := h.newRun(past.app, past.node, past.appRecord, nil)
-	r.journal, r.containers = j, past.containers
-	close(r.ended)
+	r := h.newRun(past.app, past.node, past.appRecord, h.options.Recovered[past.app].Credentials)
+	r.journal, r.containers, r.marks = j, past.containers, past.marks
 	return r, nil
 }

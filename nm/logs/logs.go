@@ -33,6 +33,17 @@ type Options struct {
 	// Notify says that Reports has something new. It must not block.
 	Notify func()
 	Log    *slog.Logger
+	// Recovered are the applications that the node has taken over from an earlier NodeManager.
+	Recovered map[ids.App]Recovered
+}
+
+// Recovered holds the arguments of an application's StartApp.
+type Recovered struct {
+	User        string
+	Credentials *tokens.Credentials
+	ACLs        []*pb.ApplicationACLMap
+	Wishes      *pb.LogAggregationContext
+	Ended       bool // only an unfinished upload is left of it
 }
 
 // Handler is safe for concurrent use. Only Close waits for remote I/O.
@@ -76,6 +87,11 @@ func New(cfg *conf.Config, pool *hadoopfs.Pool, options Options) (*Handler, erro
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.resume()
+	for id, app := range options.Recovered {
+		if !app.Ended {
+			h.StartApp(id, app.User, app.Credentials, app.ACLs, app.Wishes)
+		}
+	}
 	h.work.Go(h.expireLeftovers)
 	return h, nil
 }
@@ -146,6 +162,17 @@ func (h *Handler) report(app ids.App, status pb.LogAggregationStatus, diagnostic
 	h.mu.Unlock()
 	h.options.Notify()
 }
+
+// Uploading reports whether any of an application's logs have yet to be uploaded.
+func (h *Handler) Uploading(app ids.App) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.runs, func(r *run) bool { return r.app == app })
+}
+
+// Suspend comes before Close where containers go on running. It leaves all
+// uploads to the next NodeManager.
+func (h *Handler) Suspend() { h.cancel() }
 
 // Close is called once the node's containers have ended. The node may never
 // return, so it tries to upload all logs; the rest wait for the next start.

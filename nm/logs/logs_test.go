@@ -41,6 +41,7 @@ type node struct {
 	t             *testing.T
 	cfg           *conf.Config
 	local, remote string
+	recovered     map[ids.App]Recovered
 }
 
 func story(t *testing.T, more map[string]string, tell func(n *node)) {
@@ -65,7 +66,7 @@ func (n *node) restart() {
 	var err error
 	n.Handler, err = New(n.cfg, hadoopfs.NewPool(n.cfg), Options{
 		Node: ids.Node{Host: "n1", Port: 45}, Dirs: func() []string { return []string{n.local} },
-		Notify: func() {}, Log: slog.New(slog.DiscardHandler),
+		Notify: func() {}, Log: slog.New(slog.DiscardHandler), Recovered: n.recovered,
 	})
 	must(n.t, err)
 	synctest.Wait()
@@ -189,6 +190,26 @@ func TestRollingLosesAndRepeatsNothing(t *testing.T) {
 			t.Errorf("%d files, want 3", len(files))
 		}
 		n.wantClean()
+	})
+}
+
+func TestRollingGoesOnAfterRecovery(t *testing.T) {
+	story(t, map[string]string{conf.LogRollInterval.Name(): "3600", conf.LogLocalCleanup.Name(): "false"}, func(n *node) {
+		n.StartApp(app, "ann", nil, nil, &pb.LogAggregationContext{RolledLogsIncludePattern: new(".*")})
+		n.write(container(1), "stdout", "done")
+		n.EndContainer(container(1), task, 0)
+		n.StartContainer(container(2), task)
+		n.write(container(2), "stdout", "one")
+		n.pass(time.Hour)
+		n.write(container(2), "stdout", "onetwo")
+
+		n.Suspend()
+		n.recovered = map[ids.App]Recovered{app: {User: "ann"}}
+		n.restart()
+		n.pass(time.Minute)
+		n.wantUploaded("1/stdout=done", "2/stdout=one")
+		n.EndApp(app)
+		n.wantUploaded("1/stdout=done", "2/stdout=one", "2/stdout=two")
 	})
 }
 

@@ -24,8 +24,8 @@ const (
 	longestRetry = 5 * time.Minute
 )
 
-// run aggregates the logs that one NodeManager process saw of an application.
-// After a restart an application can have several, each with its own containers.
+// run aggregates an application's logs on this node. After a restart without
+// recovery an application can have several, each with its own containers.
 type run struct {
 	h        *Handler
 	app      ids.App
@@ -84,7 +84,9 @@ func (h *Handler) start(r *run) {
 	h.work.Go(func() {
 		defer close(r.done)
 		defer cancel(nil)
-		r.roll(ctx)
+		if r.roll(ctx); ctx.Err() != nil {
+			return // suspended
+		}
 		switch err := r.finish(ctx); {
 		case err == nil:
 			h.retire(r)
@@ -109,6 +111,8 @@ func (r *run) roll(ctx context.Context) {
 		case <-r.ended:
 			return
 		case <-r.h.closing:
+			return
+		case <-ctx.Done():
 			return
 		case <-due:
 			if err := r.upload(ctx, false); err != nil {

@@ -39,8 +39,8 @@ func (l localLog) open() (safeopen.File, error) { return safeopen.Open(l.dir, l.
 // mark is how much of a file has been uploaded. The checksum of the bytes just
 // before it tells a file that has grown from one that has been replaced.
 type mark struct {
-	offset int64
-	sum    uint32
+	Offset int64  `json:"offset"`
+	Sum    uint32 `json:"sum"`
 }
 
 func markAt(file io.ReaderAt, offset int64) mark {
@@ -161,13 +161,13 @@ func (r *run) read(due []localLog, sent map[localLog]mark) logformat.Logs {
 
 func (r *run) newPart(l localLog, file safeopen.File) (log logformat.Log, isNew bool) {
 	previous, known := r.marks[l.container][l.path()]
-	if known = known && previous.offset <= file.Size && markAt(file, previous.offset) == previous; !known {
+	if known = known && previous.Offset <= file.Size && markAt(file, previous.Offset) == previous; !known {
 		previous = mark{}
 	}
-	size := file.Size - previous.offset
+	size := file.Size - previous.Offset
 	return logformat.Log{
 		Container: l.container, Name: l.name, Size: size, Modified: time.UnixMilli(file.ModifiedMs),
-		Content: io.NewSectionReader(file, previous.offset, size),
+		Content: io.NewSectionReader(file, previous.Offset, size),
 	}, !known || size > 0
 }
 
@@ -187,6 +187,9 @@ func (r *run) advance(containers map[ids.Container]containerState, sent map[loca
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.containers, func(id ids.Container, _ containerState) bool { return containers[id].Ended })
+	if err := r.journal.add(newRollRecord(r.containers, r.marks), 0); err != nil {
+		r.log.Warn("rolled logs may be uploaded again after a restart", "error", err)
+	}
 }
 
 // removeIfComplete deletes an uploaded file unless it has changed since, or a
