@@ -3,6 +3,7 @@ module github.com/bobbin-yarn/bobbin
 go 1.26.8
 
 require (
+	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
 	github.com/beevik/etree v1.8.1 // indirect
 	github.com/bufbuild/protocompile v0.14.1 // indirect
 	github.com/colinmarc/hdfs/v2 v2.9.0 // indirect

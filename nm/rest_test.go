@@ -116,7 +116,7 @@ func TestLinksToLogs(t *testing.T) {
 	id := m.start(shell("touch '<LOG_DIR>/<b>'; printf '<script>'; sleep 600"))
 	m.awaitRunning(id, "<script>")
 	page := fmt.Sprintf("http://%s/node/containerlogs/%s/alice", m.daemon.WebAddr(), id)
-	wantReply(t, noRedirects, page, 200, ">stdout</a>, 8 bytes", ">&lt;b&gt;</a>")
+	wantReply(t, noRedirects, page, 200, ">stdout <span>8 B", ">&lt;b&gt; <span>", "&lt;script&gt;</pre>")
 	if text := wantReply(t, noRedirects, page+"/stdout/?start=-3", 200); text != "pt>" {
 		t.Errorf("the end of the log is %q", text)
 	}

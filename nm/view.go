@@ -51,7 +51,7 @@ func (v view) App(id ids.App) (web.App, bool) {
 	case app.life.Err() != nil:
 		state = "FINISHING_CONTAINERS_WAIT"
 	}
-	return web.App{User: app.user, ACLs: app.acls, State: state}, true
+	return web.App{User: app.user, ACLs: app.acls, State: state, RollsLogs: app.logWishes.GetRolledLogsIncludePattern() != ""}, true
 }
 
 func (v view) Containers() []ids.Container {
@@ -67,8 +67,10 @@ func (v view) Container(id ids.Container) (web.Container, bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return web.Container{User: c.app.user, State: string(c.stateLocked()), Status: c.statusLocked()}, true
+	return web.Container{User: c.app.user, State: string(c.stateLocked()), Status: c.statusLocked(), PeakMiB: c.peakMemory()}, true
 }
+
+func (v view) Aggregated() *logformat.Store { return v.aggregated }
 
 func (v view) Rolled(ctx context.Context, id ids.Container, visit func(logformat.Log) error) error {
 	v.node.mu.Lock()

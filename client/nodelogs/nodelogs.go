@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -44,6 +45,12 @@ func NewClient(cfg *conf.Config, user string) *Client {
 	if strings.EqualFold(cfg.Get("yarn.http.policy"), "HTTPS_ONLY") {
 		c.scheme = "https"
 	}
+	return c
+}
+
+// WithoutRedirects keeps the client from following a node to a log server, and returns it.
+func (c *Client) WithoutRedirects() *Client {
+	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return c
 }
 
@@ -163,5 +170,17 @@ func (c *Client) get(ctx context.Context, u url.URL, accept string, query url.Va
 	}
 	defer resp.Body.Close()
 	reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
-	return nil, fmt.Errorf("%s answered %s: %s", u.Host, resp.Status, strings.TrimSpace(string(reason)))
+	return nil, refusal{resp.StatusCode, fmt.Sprintf("%s answered %s: %s", u.Host, resp.Status, strings.TrimSpace(string(reason)))}
+}
+
+// A refusal matches fs.ErrNotExist if the node says that the logs are not there, or are elsewhere.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+func (r refusal) Is(target error) bool {
+	return target == fs.ErrNotExist && (r.status == http.StatusNotFound || r.status == http.StatusTemporaryRedirect)
 }

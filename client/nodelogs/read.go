@@ -47,13 +47,13 @@ func (c Container) Copy(ctx context.Context, w io.Writer, file string, size int6
 	return err
 }
 
-// copyFrom writes the bytes of f from offset to its present end, which may lie
+// CopyFrom writes the bytes of f from offset to its present end, which may lie
 // past f.Size by now, and returns how many it wrote.
 //
 // The API can only count back from the end of a file that may be growing. So
 // this asks for a longer tail than it needs and skips the overlap, and asks
 // again if the file outgrew that margin.
-func (c Container) copyFrom(ctx context.Context, w io.Writer, f File, offset int64) (int64, error) {
+func (c Container) CopyFrom(ctx context.Context, w io.Writer, f File, offset int64) (int64, error) {
 	length := f.Size
 	for margin := int64(1 << 10); ; margin *= 4 {
 		size := -(max(length-offset, 0) + margin)

@@ -46,7 +46,7 @@ func (t *Tail) Poll(ctx context.Context) (grew bool, err error) {
 		if s.w == nil || f.Size == s.offset {
 			continue
 		}
-		n, err := t.logs.copyFrom(ctx, s.w, f, s.offset)
+		n, err := t.logs.CopyFrom(ctx, s.w, f, s.offset)
 		s.offset += n
 		grew = grew || n > 0
 		if err != nil {

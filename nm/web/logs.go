@@ -127,6 +127,25 @@ func (s *server) listLogs(w http.ResponseWriter, r *http.Request, id ids.Contain
 	}
 }
 
+// containersWithLogs lists in order an application's containers that have a folder on any disk.
+func (s *server) containersWithLogs(app ids.App) (found []ids.Container) {
+	for _, root := range s.logRoots() {
+		dir, err := safeopen.OpenDir(root, app.String())
+		if err != nil {
+			continue
+		}
+		names, _ := dir.Names()
+		dir.Close()
+		for _, name := range names {
+			if id, err := ids.ParseContainer(name); err == nil && id.App() == app {
+				found = append(found, id)
+			}
+		}
+	}
+	slices.SortFunc(found, ids.Container.Compare)
+	return slices.Compact(found)
+}
+
 // appLogs, which stock lacks, names the containers that have logs here. The
 // ResourceManager forgets a container when it ends.
 func (s *server) appLogs(w http.ResponseWriter, r *http.Request, app ids.App) {
@@ -134,23 +153,14 @@ func (s *server) appLogs(w http.ResponseWriter, r *http.Request, app ids.App) {
 		return
 	}
 	var names []string
-	for _, root := range s.logRoots() {
-		if dir, err := safeopen.OpenDir(root, app.String()); err == nil {
-			found, _ := dir.Names()
-			names = append(names, found...)
-			dir.Close()
-		}
+	for _, id := range s.containersWithLogs(app) {
+		names = append(names, id.String())
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		id, err := ids.ParseContainer(name)
-		return err != nil || id.App() != app
-	})
 	if len(names) == 0 {
 		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("%s has no logs on this node", app))
 		return
 	}
-	slices.Sort(names)
-	httpd.JSON(w, object{"containerids": slices.Compact(names)})
+	httpd.JSON(w, object{"containerids": names})
 }
 
 var contentTypes = map[string]string{"text": "text/plain", "octet-stream": "application/octet-stream"}

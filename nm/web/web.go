@@ -1,5 +1,5 @@
 // Package web serves the NodeManager's REST calls under /ws/v1/node, in the
-// shapes that stock's clients parse, and the pages that links to logs lead to.
+// shapes that stock's clients parse, and its pages.
 package web
 
 import (
@@ -27,6 +27,8 @@ type Node interface {
 	// Rolled visits the parts of a container's logs that were uploaded while
 	// its application runs, and so may no longer be on the node.
 	Rolled(ctx context.Context, id ids.Container, visit func(logformat.Log) error) error
+	// Aggregated returns nil while log aggregation is off.
+	Aggregated() *logformat.Store
 }
 
 // Info describes the node itself.
@@ -41,16 +43,18 @@ type Info struct {
 
 // App describes an application's presence on the node.
 type App struct {
-	User  string
-	ACLs  auth.AppACLs
-	State string
+	User      string
+	ACLs      auth.AppACLs
+	State     string
+	RollsLogs bool
 }
 
 // Container describes a container. State is finer than that of Status.
 type Container struct {
-	User   string
-	State  string
-	Status *pb.ContainerStatus
+	User    string
+	State   string
+	Status  *pb.ContainerStatus
+	PeakMiB int64 // 0 until it is measured
 }
 
 type server struct {
@@ -80,11 +84,7 @@ func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func()
 		mux.Handle("GET /ws/v1/node"+path, handler)
 		mux.Handle("GET /ws/v1/node"+path+"/{$}", handler)
 	}
-	for path, handler := range map[string]func(http.ResponseWriter, *http.Request, ids.Container){
-		"": s.logListPage, "/{$}": s.logListPage, "/{file}": s.logPage, "/{file}/{$}": s.logPage,
-	} {
-		mux.Handle("GET "+logsPath+"{container}/{user}"+path, withContainerID(handler))
-	}
+	s.handlePages(mux)
 	return httpd.NewGate(cfg, conf.NMWeb, authority, 0).Wrap(mux)
 }
 

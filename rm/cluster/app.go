@@ -40,6 +40,7 @@ type app struct {
 	mail       mailbox
 	usage      meter
 	preempted  Preempted
+	history    *pastRuns // nil until a container has ended
 	logs       logProgress
 	logsDue    time.Time
 }

@@ -37,6 +37,7 @@ type Cluster struct {
 	lastApp   int32
 	apps      map[ids.App]*app
 	completed []*app // oldest first
+	histories histories
 
 	nodes       map[ids.Node]*node
 	hosts       Hosts

@@ -30,6 +30,7 @@ type container struct {
 	created time.Time
 	expiry  timer  // of a grant, or an increase, that isn't put to use
 	beat    uint64 // the node's latest report that named it
+	peakMiB int64  // the most memory that its node has seen it use
 
 	size    resource.Vector // as metered; the slot's changes first
 	version int32
@@ -154,6 +155,7 @@ func (c *Cluster) revoke(k *container, exit int32, why string) {
 // complete frees a container and passes on its status. A node that reported
 // it keeps it, in case we restart, until the master has shown that it knows.
 func (c *Cluster) complete(k *container, status *pb.ContainerStatus, reported bool) {
+	c.remember(k, status)
 	c.unbook(k)
 	c.sched.Release(k.slot)
 	done := completion{status: status}

@@ -34,6 +34,7 @@ type Address struct {
 type node struct {
 	address  *Address
 	state    pb.NodeState
+	since    time.Time // in that state
 	capacity resource.Vector
 	slot     *scheduler.Node // nil while it is unhealthy or departed
 
@@ -105,7 +106,7 @@ func (n *node) unlinkApps() {
 func (c *Cluster) setState(n *node, state pb.NodeState) {
 	c.nodeStats.States[n.state]--
 	c.nodeStats.States[state]++
-	n.state = state
+	n.state, n.since = state, c.now
 	c.nodeChanged(n)
 	switch {
 	case state != nodeRunning && state != nodeDecommissioning:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -181,6 +182,7 @@ func (c *Cluster) takeStatuses(n *node, statuses []*pb.ContainerStatus) {
 			c.watchIncrease(k)
 			c.ranOn(n, id.App())
 		}
+		k.peakMiB = max(k.peakMiB, protocols.PeakMemory(status))
 		if done {
 			c.complete(k, status, true)
 		} else if k.beat != n.beat {

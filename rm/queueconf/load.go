@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,11 +41,24 @@ func Load(cfg *conf.Config, types resource.Types) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.Text = t.TextOnDisk(cfg)
 	for q := range t.Root.All() {
 		inTemplate := t.EnforceACLs && q.Creation != nil
 		t.NeedsGroups = t.NeedsGroups || q.namesGroups() || inTemplate
 	}
 	return t, nil
+}
+
+// TextOnDisk returns what the queue file holds now, or "" if it can't be read.
+func (t *Tree) TextOnDisk(cfg *conf.Config) string {
+	path := t.File
+	if !filepath.IsAbs(path) && cfg.Dir() != "" {
+		path = filepath.Join(cfg.Dir(), path)
+	} else if !filepath.IsAbs(path) {
+		return ""
+	}
+	text, _ := os.ReadFile(path)
+	return string(text)
 }
 
 func className(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }

@@ -29,6 +29,7 @@ type Tree struct {
 	Scheduler  string
 	File       string      // where an operator changes the queues
 	FileInfo   fs.FileInfo // of the Fair scheduler's file, just before it was read; nil if there was none
+	Text       string      // of that file, when the queues were loaded
 	Root       *Queue
 	Types      resource.Types
 	Calculator resource.Calculator
