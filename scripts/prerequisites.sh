@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes sure of the system packages that stock Hadoop and Spark need. Installs
+# Makes sure of the system packages that the tests need. Installs
 # the missing ones where it may, and otherwise names the command.
 set -euo pipefail
 
@@ -10,6 +10,7 @@ need() { # need DEBIAN_PACKAGE RPM_PACKAGE PROBE...
 need openjdk-17-jdk-headless java-17-openjdk-devel "${JAVA_HOME:+$JAVA_HOME/bin/}javac" -version
 need maven maven command -v mvn
 need python3-pip python3-pip python3 -m pip --version
+need chromium chromium sh -c 'command -v "${BOBBIN_CHROMIUM:-chromium}" || command -v chromium-browser || command -v google-chrome'
 need procps procps-ng command -v ps
 [ ${#apt[@]} -gt 0 ] || exit 0
 
