@@ -3,6 +3,7 @@ package protocols
 import (
 	"strconv"
 
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
@@ -15,13 +16,14 @@ func SetPeakMemory(status *pb.ContainerStatus, mib int64) {
 		&pb.StringStringMap{Key: new(peakMemoryKey), Value: new(strconv.FormatInt(mib, 10))})
 }
 
-// PeakMemory returns what SetPeakMemory added, or 0.
-func PeakMemory(status *pb.ContainerStatus) int64 {
-	for _, attribute := range status.GetContainerAttributes() {
-		if attribute.GetKey() == peakMemoryKey {
-			mib, _ := strconv.ParseUint(attribute.GetValue(), 10, 32)
-			return int64(mib)
-		}
+// PeakMemory returns the amount in an encoded attribute that SetPeakMemory added, or 0 for any other.
+func PeakMemory(attribute []byte) int64 {
+	var key, value pbwire.Field
+	rest, err := key.Cut(attribute)
+	if err != nil || string(key.Bytes) != peakMemoryKey {
+		return 0
 	}
-	return 0
+	_, _ = value.Cut(rest) // which leaves no number if it fails
+	mib, _ := strconv.ParseUint(string(value.Bytes), 10, 32)
+	return int64(mib)
 }

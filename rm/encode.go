@@ -3,7 +3,6 @@ package rm
 import (
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
-	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 )
@@ -17,33 +16,6 @@ func convert[From, To any](from []From, one func(From) To) []To {
 		to[i] = one(item)
 	}
 	return to
-}
-
-// signedContainer returns a grant with the token that lets its master start it.
-func signedContainer(types *resource.Types, g cluster.Grant) *pb.Container {
-	container, signer, kind := g.Proto(types), g.Signer, pb.ContainerType_TASK
-	if g.Master {
-		kind = pb.ContainerType_APPLICATION_MASTER
-	}
-	container.ContainerToken = signer.ContainerKey.Issue(tokens.KindContainer, g.Node.Service, &pb.ContainerTokenIdentifier{
-		ContainerId: container.Id, Resource: container.Resource, Priority: container.Priority,
-		Version: container.Version, AllocationRequestId: container.AllocationRequestId,
-		NmHostAddr: new(g.Node.ID.String()), AppSubmitter: &signer.User, LogAggregationContext: signer.Logs,
-		CreationTime: new(g.Created.UnixMilli()), ExpiryTimeStamp: new(signer.Expiry.UnixMilli()),
-		MasterKeyId: &signer.ContainerKey.ID, RmIdentifier: &signer.RM,
-		NodeLabelExpression: new(""), ContainerType: &kind, ExecutionType: pb.ExecutionType_GUARANTEED.Enum(),
-	})
-	return container
-}
-
-func (s *settings) container(g cluster.Grant) *pb.Container { return signedContainer(s.types, g) }
-
-// nodeToken returns the token with which an attempt logs in to a grant's node.
-func nodeToken(g cluster.Grant) *pb.NMToken {
-	node, signer := g.Node.ID.Proto(), g.Signer
-	return &pb.NMToken{NodeId: node, Token: signer.NodeKey.Issue(tokens.KindNM, g.Node.Service, &pb.NMTokenIdentifier{
-		AppAttemptId: signer.Attempt.Proto(), NodeId: node, AppSubmitter: &signer.User, KeyId: &signer.NodeKey.ID,
-	})}
 }
 
 // masterToken returns the token with which a master logs in here, or nil without

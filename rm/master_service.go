@@ -20,7 +20,7 @@ type masterService struct{ *services }
 
 func (s *masterService) handle(server *hadooprpc.Server) {
 	protocols.RegisterApplicationMaster.Handle(server, s.register)
-	protocols.Allocate.Handle(server, s.allocate)
+	protocols.Allocate.HandleInline(server, s.allocate)
 	protocols.FinishApplicationMaster.Handle(server, s.finish)
 }
 
@@ -68,9 +68,18 @@ func (s *masterService) register(ctx context.Context, req *pb.RegisterApplicatio
 	return &pb.RegisterApplicationMasterResponse{
 		Queue: &welcome.Queue, MaximumCapability: s.types.Proto(welcome.MaxAllocation), ApplicationAcls: welcome.ACLs,
 		ContainersFromPreviousAttempts: convert(welcome.Kept, s.container),
-		NmTokensFromPreviousAttempts:   convert(welcome.Introductions, nodeToken),
+		NmTokensFromPreviousAttempts:   nodeTokens(welcome.Kept),
 		SchedulerResourceTypes:         counted, ResourceTypes: s.typesProto(), ResourceProfiles: s.profilesProto(),
 	}, nil
+}
+
+func nodeTokens(grants []cluster.Grant) (tokens []*pb.NMToken) {
+	for _, g := range grants {
+		if g.NewNode {
+			tokens = append(tokens, nodeToken(g))
+		}
+	}
+	return tokens
 }
 
 // finish answers once the end is stored. Stock answers "not yet" at first, which costs MapReduce a second.
@@ -81,8 +90,11 @@ func (s *masterService) finish(ctx context.Context, req *pb.FinishApplicationMas
 	return &pb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
 }
 
-func (s *masterService) allocate(ctx context.Context, req *pb.AllocateRequest) (*pb.AllocateResponse, error) {
-	who := masterOf(ctx)
+func (s *masterService) allocate(ctx context.Context, request, b []byte) ([]byte, error) {
+	who, req := masterOf(ctx), new(pb.AllocateRequest)
+	if err := hadooprpc.Decode(request, req); err != nil {
+		return nil, protocols.Allocate.Undecodable(err)
+	}
 	if len(req.GetSchedulingRequests()) > 0 {
 		return nil, noPlacement("SchedulingRequest in AllocateRequest", who.attempt, "allocate")
 	}
@@ -92,14 +104,20 @@ func (s *masterService) allocate(ctx context.Context, req *pb.AllocateRequest) (
 		return nil, err
 	}
 	// Signing has no randomness, so a repeated call gets the same bytes.
-	return &pb.AllocateResponse{
+	m := mint{types: s.types}
+	for i := range reply.Granted {
+		g := &reply.Granted[i]
+		if b = m.container(b, 3, g); g.NewNode {
+			b = m.nodeToken(b, 9, g)
+		}
+	}
+	resized := convert(reply.Resized, func(r cluster.Resized) cluster.Grant { return r.Grant })
+	return hadooprpc.Encode(append(b, reply.Completed...), &pb.AllocateResponse{
 		ResponseId:                     &reply.ResponseID,
-		AllocatedContainers:            convert(reply.Granted, s.container),
 		ContainersFromPreviousAttempts: convert(reply.Inherited, s.container),
 		UpdatedContainers:              convert(reply.Resized, s.updatedContainer),
 		UpdateErrors:                   reply.UpdateErrors,
-		CompletedContainerStatuses:     reply.Completed,
-		NmTokens:                       convert(reply.Introductions, nodeToken),
+		NmTokens:                       nodeTokens(append(resized, reply.Inherited...)),
 		AmRmToken:                      masterToken(reply.MasterKey, who.attempt),
 		UpdatedNodes:                   convert(reply.Nodes, s.updatedNode),
 		Preempt:                        reply.Preempt,
@@ -109,7 +127,7 @@ func (s *masterService) allocate(ctx context.Context, req *pb.AllocateRequest) (
 		EnhancedHeadroom: &pb.EnhancedHeadroom{
 			TotalPendingCount: new(int32(reply.ClusterPending)), TotalActiveCores: new(int32(reply.ClusterCores)),
 		},
-	}, nil
+	})
 }
 
 func (s *masterService) updatedContainer(r cluster.Resized) *pb.UpdatedContainer {

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/internal/topology"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -30,7 +32,7 @@ type trackerService struct {
 
 func (s *trackerService) handle(server *hadooprpc.Server) {
 	protocols.RegisterNodeManager.Handle(server, s.register)
-	protocols.NodeHeartbeat.Handle(server, s.heartbeat)
+	protocols.NodeHeartbeat.HandleInline(server, s.heartbeat)
 	protocols.UnRegisterNodeManager.Handle(server, s.unregister)
 }
 
@@ -115,20 +117,38 @@ func versionNumbers(version string) []int {
 	return numbers
 }
 
-func (s *trackerService) heartbeat(_ context.Context, req *pb.NodeHeartbeatRequest) (*pb.NodeHeartbeatResponse, error) {
+var beats = sync.Pool{New: func() any { return new(cluster.Beat) }}
+
+func (s *trackerService) heartbeat(_ context.Context, request, b []byte) ([]byte, error) {
+	beat := beats.Get().(*cluster.Beat)
+	defer beats.Put(beat)
+	if err := beat.Read(request); err != nil {
+		return nil, protocols.NodeHeartbeat.Undecodable(err)
+	}
 	var orders cluster.Orders
-	s.core.update(func(c *cluster.Cluster) { orders = c.Heartbeat(req) })
+	s.core.update(func(c *cluster.Cluster) { orders = c.Heartbeat(beat) })
+	b = pbwire.Int(pbwire.Int(b, 1, orders.ResponseID), 4, orders.Action)
+	b = pbwire.Int(b, 7, orders.Interval.Milliseconds())
+	for _, id := range orders.Kill {
+		b = id.Append(b, 5)
+	}
+	for _, id := range orders.EndApps {
+		b = id.Append(b, 6)
+	}
+	for _, id := range orders.Forget {
+		b = id.Append(b, 9)
+	}
+	return hadooprpc.Encode(b, s.rareOrders(beat.NodeHeartbeatRequest, &orders))
+}
+
+// rareOrders returns the part of a heartbeat's reply that is usually empty.
+func (s *trackerService) rareOrders(req *pb.NodeHeartbeatRequest, orders *cluster.Orders) *pb.NodeHeartbeatResponse {
 	resp := &pb.NodeHeartbeatResponse{
-		NodeAction: new(orders.Action), ResponseId: new(orders.ResponseID), NextHeartBeatInterval: new(orders.Interval.Milliseconds()),
-		ContainerTokenMasterKey: orders.ContainerKey.Proto(), NmTokenMasterKey: orders.NodeKey.Proto(),
-		ContainersToCleanup:         convert(orders.Kill, ids.Container.Proto),
-		ContainersToBeRemovedFromNm: convert(orders.Forget, ids.Container.Proto),
-		ApplicationsToCleanup:       convert(orders.EndApps, ids.App.Proto),
-		ContainersToSignal:          orders.Signals,
+		ContainerTokenMasterKey: orders.ContainerKey.Proto(), NmTokenMasterKey: orders.NodeKey.Proto(), ContainersToSignal: orders.Signals,
 	}
 	if orders.Action != pb.NodeAction_NORMAL {
 		resp.DiagnosticsMessage = new(orders.Message)
-		return resp, nil
+		return resp
 	}
 	for _, resized := range orders.Resize {
 		container := s.container(resized.Grant)
@@ -142,7 +162,7 @@ func (s *trackerService) heartbeat(_ context.Context, req *pb.NodeHeartbeatReque
 	}
 	node := ids.NodeFromProto(req.GetNodeStatus().GetNodeId())
 	resp.AreNodeAttributesAcceptedByRm, resp.DiagnosticsMessage = s.takeAttributes(node, req.GetNodeAttributes())
-	return resp, nil
+	return resp
 }
 
 // takeAttributes returns a reply's verdict on the attributes that a node reports, if it reports any.

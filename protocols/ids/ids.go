@@ -74,7 +74,12 @@ func (n Node) Compare(m Node) int {
 }
 
 // String returns host:port.
-func (n Node) String() string { return n.Host + ":" + strconv.Itoa(int(n.Port)) }
+func (n Node) String() string { return string(n.AppendText(make([]byte, 0, 64))) }
+
+// AppendText appends host:port.
+func (n Node) AppendText(b []byte) []byte {
+	return strconv.AppendInt(append(append(b, n.Host...), ':'), int64(n.Port), 10)
+}
 
 // Proto returns the wire form.
 func (a App) Proto() *pb.ApplicationId {

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func (t Types) Index(name string) (int, bool) {
 
 // Proto returns the wire form of v.
 func (t Types) Proto(v Vector) *pb.Resource {
-	p := &pb.Resource{Memory: new(v[Memory]), VirtualCores: new(int32(max(min(v[VCores], math.MaxInt32), math.MinInt32)))}
+	p := &pb.Resource{Memory: new(v[Memory]), VirtualCores: new(wireCores(v[VCores]))}
 	for i, custom := range t.custom {
 		p.ResourceValueMap = append(p.ResourceValueMap, &pb.ResourceInformation{
 			Key: new(custom.Name), Value: new(v[firstCustom+i]), Units: new(custom.Units), Type: pb.ResourceTypes_COUNTABLE.Enum(),

@@ -101,14 +101,7 @@ func (c *Cluster) startDrain(n *node, timeout int32) {
 }
 
 // drained reports whether a node has nothing left that an application could miss, such as map output.
-func (n *node) drained() bool {
-	for _, ran := range n.apps {
-		if ran {
-			return false
-		}
-	}
-	return len(n.containers) == 0
-}
+func (n *node) drained() bool { return n.hosted == 0 && len(n.containers) == 0 }
 
 // Draining lists the nodes that are being decommissioned.
 func (c *Cluster) Draining() []ids.Node {
@@ -196,7 +189,7 @@ func (c *Cluster) resizeNode(n *node, size NodeSize) {
 
 // surplus picks the containers that a shrunken node must lose: the newest first, and masters last.
 func (c *Cluster) surplus(n *node) []*container {
-	candidates := inOrder(n.containers)
+	candidates := n.inOrder()
 	slices.Reverse(candidates)
 	slices.SortStableFunc(candidates, func(a, b *container) int {
 		if a.slot.Master == b.slot.Master {
@@ -208,13 +201,10 @@ func (c *Cluster) surplus(n *node) []*container {
 	})
 	used, count := n.slot.Used(), 0
 	for ; count < len(candidates) && !c.sched.Tree().Calculator.Fits(used, n.capacity); count++ {
-		used = used.Minus(candidates[count].size)
+		used = used.Minus(candidates[count].size())
 	}
 	return candidates[:count]
 }
-
-// SetHeartbeatInterval changes how often nodes are told to report.
-func (c *Cluster) SetHeartbeatInterval(interval time.Duration) { c.cfg.HeartbeatInterval = interval }
 
 // SetQueues replaces the queues, or with an error changes nothing.
 func (c *Cluster) SetQueues(queues *queueconf.Tree) error { return c.sched.Refresh(queues) }

@@ -35,7 +35,8 @@ type app struct {
 	failedHosts []string // on which its masters have failed
 
 	containers map[ids.Container]*container
-	nodes      map[*node]struct{}     // that must hear of its end
+	nodes      serials                // that must hear of its end
+	ran        serials                // those of them on which it has run
 	released   map[ids.Container]bool // by its master, before their nodes reported them to this ResourceManager
 	mail       mailbox
 	usage      meter
@@ -62,8 +63,9 @@ func (c *Cluster) newApp(id ids.App, user, realUser string, context *pb.Applicat
 		acls:       auth.AppACLsFromProto(context.GetAmContainerSpec().GetApplicationAcls()),
 		state:      pb.YarnApplicationState_NEW_SAVING,
 		containers: map[ids.Container]*container{},
-		nodes:      map[*node]struct{}{},
-		mail:       mailbox{lastNodeChange: c.lastChange},
+		nodes:      serials{},
+		ran:        serials{},
+		mail:       mailbox{lastNodeChange: c.nodeChanges.last},
 	}
 	c.apps[id] = a
 	return a
@@ -125,15 +127,12 @@ func (c *Cluster) retire(a *app) {
 	}
 	c.dropContainers(a, func(*container) bool { return true })
 	c.dropMail(a)
-	for n := range a.nodes {
-		delete(n.apps, a)
-		n.orders.EndApps = append(n.orders.EndApps, a.id)
-	}
+	c.unlinkNodes(a)
 	if a.slot != nil {
 		c.sched.Remove(a.slot, outcomes[a.state])
 	}
 	a.retired, a.slot, a.context = true, nil, pruned(a.context)
-	a.containers, a.nodes, a.released, a.masterAsks = nil, nil, nil, nil
+	a.containers, a.released, a.masterAsks = nil, nil, nil
 	a.logsDue = c.now.Add(c.cfg.LogStatusTimeout)
 
 	c.completed = append(c.completed, a)

@@ -252,8 +252,8 @@ func TestKeptContainersPassToTheNextAttempt(t *testing.T) {
 
 	welcome := j.register()
 	want(t, "kept", len(welcome.Kept), 2)
-	want(t, "node tokens", len(welcome.Introductions), 1)
-	want(t, "the token's attempt", welcome.Introductions[0].Signer.Attempt, j.attempt)
+	want(t, "node tokens", newNodes(welcome.Kept), 1)
+	want(t, "the token's attempt", welcome.Kept[0].Signer.Attempt, j.attempt)
 	want(t, "exits that the first master may not have read", exits(j.call(releasing(tasks[1].ID))), "[7]")
 	s.wantUsed(2)
 	s.exit(j.master(), 1, "")

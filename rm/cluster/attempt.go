@@ -45,7 +45,7 @@ type attempt struct {
 	complaint   string // about its latest invalid ask
 	responseID  int32
 	lastReply   *Allocation
-	introduced  map[*node]introduction
+	introduced  introductions
 
 	usageBefore seconds // the application's, when this attempt began
 	granted     int32

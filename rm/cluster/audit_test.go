@@ -44,7 +44,7 @@ func (s *sim) audit() {
 	s.require(containers == 0, "applications hold %d more containers than nodes", containers)
 	s.require(states == s.nodeStats.States, "nodes are %v, counted as %v", states, s.nodeStats.States)
 	s.require(maps.Equal(hosts, s.usableHosts), "hosts are %v, counted as %v", hosts, s.usableHosts)
-	for i, t := range s.timers {
+	for i, t := range s.timers.heap {
 		s.require(t.place == i+1, "timer %d thinks it is %d", i+1, t.place)
 	}
 }
@@ -52,20 +52,16 @@ func (s *sim) audit() {
 func (s *sim) auditApp(a *app) {
 	var held resource.Vector
 	for id, k := range a.containers {
-		held = held.Plus(k.size)
-		s.require(k.app == a && k.node.containers[id] == k && k.state != gone, "%s is misfiled", id)
-		s.require(k.size == k.slot.Size(), "%s is metered at %v but holds %v", id, k.size, k.slot.Size())
+		held = held.Plus(k.size())
+		s.require(k.app == a && k.node.containers.find(id).container == k && k.state != gone, "%s is misfiled", id)
+		s.require(k.size() == k.slot.Size(), "%s is metered at %v but holds %v", id, k.size(), k.slot.Size())
 		s.require(k.state != waiting || slices.Contains(a.mail.grants, k), "%s will never reach its master", id)
-		s.require(k.state != handedOver || k.expiry.place != 0, "%s will never expire", id)
-		_, linked := a.nodes[k.node]
+		s.require(k.state != handedOver || k.node.unused.place != 0 && !k.node.unused.at.After(s.started.Add(k.expires)), "%s will never expire", id)
+		linked := a.nodes.has(k.node.serial)
 		s.require(k.state == waiting || linked, "the node of %s will not hear of its application's end", id)
 		s.require(id.Attempt == a.current().id || a.keeps(), "%s has outlived its attempt", id)
 	}
 	s.require(held == a.usage.held, "%s holds %v, metered as %v", a.id, held, a.usage.held)
-	for n := range a.nodes {
-		_, linked := n.apps[a]
-		s.require(linked, "%s and %s disagree", a.id, n.address.ID)
-	}
 	for _, t := range a.attempts {
 		s.require(t.closed || t == a.current(), "%s is open beside a later attempt", t.id)
 		s.require(!t.closed || t.silence.place == 0, "%s is closed but timed", t.id)
@@ -81,8 +77,9 @@ func (s *sim) auditNode(n *node) {
 	id := n.address.ID
 	var used resource.Vector
 	reported := 0
-	for _, k := range n.containers {
-		used = used.Plus(k.size)
+	for _, k := range n.inOrder() {
+		s.require((k.state == running) == (n.containers.find(k.id()).beat != 0), "%s and its seat disagree", k.id())
+		used = used.Plus(k.size())
 		if k.state == running {
 			reported++
 		}
@@ -91,7 +88,11 @@ func (s *sim) auditNode(n *node) {
 	s.require(n.slot != nil || len(n.containers) == 0 && n.state != nodeRunning, "%s is %s outside the scheduler", id, n.state)
 	s.require(n.slot == nil || n.slot.Used() == used && n.present(), "%s holds %v, which the scheduler doesn't count", id, used)
 	s.require(!n.present() || n.watch.place != 0, "%s will never expire", id)
-	for a := range n.apps {
-		s.require(!a.retired, "%s still waits for %s", id, a.id)
+	hosted := 0
+	for _, a := range s.apps {
+		if a.ran.has(n.serial) {
+			hosted++
+		}
 	}
+	s.require(hosted == n.hosted && s.bySerial[n.serial] == n, "%s has run %d live applications, counted as %d", id, hosted, n.hosted)
 }

@@ -8,7 +8,6 @@
 package cluster
 
 import (
-	"container/list"
 	"context"
 	"time"
 
@@ -44,8 +43,10 @@ type Cluster struct {
 	capacities  map[ids.Node]resource.Vector // memory and cores that nodes get whatever they report
 	usableHosts map[string]int               // how many of the scheduler's nodes each host has
 	nodeStats   NodeStats
-	nodeChanges list.List // of *node, the latest change last
-	lastChange  uint64
+	nodeChanges nodeChanges
+	bySerial    map[serial]*node
+	lastSerial  serial
+	pace        pace
 
 	masterKeys, nodeKeys, containerKeys keyRing
 	delegation                          delegation
@@ -75,6 +76,9 @@ func New(now time.Time, cfg Config, queues *queueconf.Tree, state *store.State) 
 		apps:        map[ids.App]*app{},
 		nodes:       map[ids.Node]*node{},
 		usableHosts: map[string]int{},
+		bySerial:    map[serial]*node{},
+		timers:      timers{origin: now},
+		pace:        pace{interval: cfg.HeartbeatInterval, since: now},
 	}
 	c.record(store.PutEpoch(state.Epoch + 1))
 	c.startKeys(state.MasterKeys)
@@ -117,7 +121,7 @@ func (c *Cluster) NextTurn() time.Time {
 	if c.schedulingDue() || c.preemptionDue() {
 		return c.now
 	}
-	next := c.timers[0].at // never empty: keys always have a roll ahead
+	next := c.timers.next()
 	if wake, ok := c.sched.NextWake(); ok && !c.paused && wake.Before(next) {
 		next = wake
 	}

@@ -27,14 +27,11 @@ type container struct {
 	node    *node
 	state   containerState
 	doomed  bool // a warning of its preemption is in the mail
-	created time.Time
-	expiry  timer  // of a grant, or an increase, that isn't put to use
-	beat    uint64 // the node's latest report that named it
-	peakMiB int64  // the most memory that its node has seen it use
-
-	size    resource.Vector // as metered; the slot's changes first
 	version int32
-	resize  *resize // nil unless it has been resized
+	peakMiB int64 // the most memory that its node has seen it use
+	created time.Time
+	expires time.Duration // since the cluster's start, if it is still not put to use by then
+	resize  *resize       // nil unless it has been resized
 }
 
 // Grant is a container as its master and its node are told of it.
@@ -47,6 +44,7 @@ type Grant struct {
 	Version   int32
 	Created   time.Time
 	Master    bool
+	NewNode   bool // its master has no token for its node
 	Signer    *Signer
 }
 
@@ -79,9 +77,17 @@ func (c *Cluster) signer(t *attempt) *Signer {
 
 func (k *container) id() ids.Container { return k.slot.ID }
 
+// size is as it has been metered, which follows the slot's.
+func (k *container) size() resource.Vector {
+	if k.resize != nil {
+		return k.resize.size
+	}
+	return k.slot.Size()
+}
+
 func (k *container) grant(signer *Signer) Grant {
 	return Grant{
-		ID: k.id(), Node: k.node.address, Size: k.size, Priority: k.slot.Priority, RequestID: k.slot.RequestID,
+		ID: k.id(), Node: k.node.address, Size: k.size(), Priority: k.slot.Priority, RequestID: k.slot.RequestID,
 		Version: k.version, Created: k.created, Master: k.slot.Master, Signer: signer,
 	}
 }
@@ -90,8 +96,9 @@ func (k *container) grant(signer *Signer) Grant {
 func (c *Cluster) book(slot *scheduler.Container) *container {
 	k := &container{slot: slot, app: slot.App.Owner.(*app), node: slot.Node.Owner.(*node), created: c.now}
 	slot.Owner = k
-	k.app.containers[slot.ID], k.node.containers[slot.ID] = k, k
-	c.meter(k, slot.Size())
+	k.app.containers[slot.ID] = k
+	k.node.containers.put(slot.ID, seat{container: k})
+	k.app.usage.add(c.now, k.size())
 	return k
 }
 
@@ -101,15 +108,12 @@ func (c *Cluster) unbook(k *container) {
 		k.node.running--
 	}
 	k.state = gone
-	c.timers.stop(&k.expiry)
-	c.meter(k, resource.Vector{})
+	if k.resize != nil {
+		c.timers.stop(&k.resize.expiry)
+	}
+	k.app.usage.add(c.now, k.size().Times(-1))
 	delete(k.app.containers, k.id())
-	delete(k.node.containers, k.id())
-}
-
-func (c *Cluster) meter(k *container, size resource.Vector) {
-	k.app.usage.add(c.now, size.Minus(k.size))
-	k.size = size
+	k.node.containers.remove(k.id())
 }
 
 func (c *Cluster) granted(slot *scheduler.Container) {
@@ -126,10 +130,26 @@ func (c *Cluster) granted(slot *scheduler.Container) {
 
 // handOver gives out a grant, which must be used before its token expires.
 func (c *Cluster) handOver(k *container, signer *Signer) Grant {
-	k.state = handedOver
-	link(k.app, k.node, false)
-	c.timers.set(&k.expiry, signer.Expiry, func() { c.revoke(k, exitAborted, "Container expired since it was unused") })
+	n := k.node
+	k.state, k.expires = handedOver, signer.Expiry.Sub(c.started)
+	k.app.nodes.add(n.serial)
+	if n.unused.place == 0 { // else it rings sooner
+		c.timers.set(&n.unused, signer.Expiry, func() { c.expireGrants(n) })
+	}
 	return k.grant(signer)
+}
+
+// expireGrants revokes the grants on a node that were never used, and waits for the next.
+func (c *Cluster) expireGrants(n *node) {
+	for _, k := range n.inOrder() {
+		switch at := c.started.Add(k.expires); {
+		case k.state != handedOver:
+		case !at.After(c.now):
+			c.revoke(k, exitAborted, "Container expired since it was unused")
+		case n.unused.place == 0 || at.Before(n.unused.at):
+			c.timers.set(&n.unused, at, n.unused.ring)
+		}
+	}
 }
 
 // takeBack undoes a grant that nobody has heard of, and restores its ask.
@@ -146,30 +166,28 @@ func (c *Cluster) revoke(k *container, exit int32, why string) {
 		c.takeBack(k)
 	case handedOver, running:
 		k.node.orders.Kill = append(k.node.orders.Kill, k.id())
-		c.complete(k, &pb.ContainerStatus{
-			ContainerId: k.id().Proto(), State: pb.ContainerState_C_COMPLETE.Enum(), ExitStatus: &exit, Diagnostics: &why,
-		}, false)
+		c.complete(k, new(newStatus(k.id(), pb.ContainerState_C_COMPLETE, exit, why)), false)
 	}
 }
 
 // complete frees a container and passes on its status. A node that reported
 // it keeps it, in case we restart, until the master has shown that it knows.
-func (c *Cluster) complete(k *container, status *pb.ContainerStatus, reported bool) {
+func (c *Cluster) complete(k *container, status *status, reported bool) {
 	c.remember(k, status)
 	c.unbook(k)
 	c.sched.Release(k.slot)
-	done := completion{status: status}
+	done := completion{id: status.id}
 	if reported {
 		done.node = k.node
-		k.node.unacknowledged[k.id()] = struct{}{}
+		k.node.unacknowledged.put(done.id, struct{}{})
 	}
 	if !k.slot.Master {
-		k.app.mail.completed = append(k.app.mail.completed, done)
+		k.app.mail.addCompleted(done, status.encoded)
 		return
 	}
 	done.acknowledge()
 	if t := c.openAttempt(k.id().Attempt); t != nil {
-		c.masterExited(t, status)
+		c.masterExited(t, decodeStatus(status.encoded))
 	}
 }
 
@@ -189,5 +207,7 @@ func (c *Cluster) dropContainers(a *app, drop func(*container) bool) {
 
 // inOrder lists containers so that the same events always have the same effects.
 func inOrder(containers map[ids.Container]*container) []*container {
-	return slices.SortedFunc(maps.Values(containers), func(a, b *container) int { return a.id().Compare(b.id()) })
+	return slices.SortedFunc(maps.Values(containers), compareIDs)
 }
+
+func compareIDs(a, b *container) int { return a.id().Compare(b.id()) }

@@ -34,7 +34,7 @@ func (c *Cluster) endAttempt(t *attempt, end ending) {
 func (c *Cluster) closeAttempt(t *attempt) {
 	a := t.app
 	t.state, t.closed = t.end.state, true
-	t.lastReply, t.introduced = nil, nil
+	t.lastReply, t.introduced = nil, introductions{}
 	c.timers.stop(&t.silence)
 	if t.master != nil && !t.masterExited && !t.launching {
 		if k := a.containers[t.master.ID]; k != nil {

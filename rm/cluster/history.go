@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
-	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
@@ -90,18 +89,19 @@ func (all *histories) add(h *pastRuns, run ContainerRun) {
 }
 
 func (k *container) run() ContainerRun {
+	size := k.size()
 	return ContainerRun{
 		ID: k.id(), Node: k.node.address, Started: k.created.UnixMilli(), Master: k.slot.Master,
-		MemoryMiB: k.size[resource.Memory], VCores: int32(k.size[resource.VCores]), PeakMiB: k.peakMiB,
+		MemoryMiB: size[resource.Memory], VCores: int32(size[resource.VCores]), PeakMiB: k.peakMiB,
 	}
 }
 
 // remember enters a container in its application's history, before it is unbooked.
-func (c *Cluster) remember(k *container, status *pb.ContainerStatus) {
+func (c *Cluster) remember(k *container, status *status) {
 	run := k.run()
-	run.Ended, run.Exit = c.now.UnixMilli(), status.GetExitStatus()
+	run.Ended, run.Exit = c.now.UnixMilli(), status.exit
 	if run.Exit != 0 {
-		run.Cause = strings.Clone(headline(status.GetDiagnostics()))
+		run.Cause = strings.Clone(headline(decodeStatus(status.encoded).GetDiagnostics()))
 	}
 	if k.app.history == nil {
 		k.app.history = new(pastRuns) // an object of its own, so that it doesn't keep a forgotten application in memory

@@ -3,8 +3,8 @@ package cluster
 import (
 	"slices"
 
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
-	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
 // mailbox is what waits for an application's master to call. Containers that
@@ -14,45 +14,63 @@ type mailbox struct {
 	resized        []*container
 	inherited      []*container // of earlier attempts, reported by their nodes after the master registered
 	doomed         []*container // to be killed to make room for others, or because their node has shrunk
-	completed      []completion
-	sent           []completion // in the last reply, which the master's next call shows that it got
+	completed      completions
+	sent           completions // in the last reply, which the master's next call shows that it got
 	lastNodeChange uint64
 }
 
+// completions is the news of containers' ends.
+type completions struct {
+	list     []completion
+	statuses []byte // encoded as the field of AllocateResponse that holds them
+}
+
 type completion struct {
-	status *pb.ContainerStatus
-	node   *node // that waits to be told that it may forget the container; nil if none does
+	id   ids.Container
+	node *node // that waits to be told that it may forget the container; nil if none does
 }
 
 func (d completion) acknowledge() {
-	if d.node != nil {
-		id := ids.ContainerFromProto(d.status.GetContainerId())
-		delete(d.node.unacknowledged, id)
-		d.node.orders.Forget = append(d.node.orders.Forget, id)
+	if n := d.node; n != nil {
+		n.orders.Forget = append(slices.Grow(n.orders.Forget, len(n.unacknowledged)), d.id)
+		n.unacknowledged.remove(d.id)
 	}
 }
 
-// takeCompleted returns the news of containers' ends.
-func (m *mailbox) takeCompleted() []*pb.ContainerStatus {
-	for _, done := range m.sent {
+func (m *mailbox) addCompleted(done completion, status []byte) {
+	if m.completed.statuses == nil { // there will likely be about as many as last time
+		m.completed.statuses = make([]byte, 0, len(m.sent.statuses)*5/4)
+	}
+	m.completed = completions{append(m.completed.list, done), pbwire.Bytes(m.completed.statuses, 4, status)}
+}
+
+// takeCompleted returns the encoded statuses that the master has not been sent.
+func (m *mailbox) takeCompleted() []byte {
+	for _, done := range m.sent.list {
 		done.acknowledge()
 	}
-	m.sent, m.completed = m.completed, nil
-	statuses := make([]*pb.ContainerStatus, len(m.sent))
-	for i, done := range m.sent {
-		statuses[i] = done.status
-	}
-	return statuses
+	m.sent, m.completed = m.completed, completions{list: emptied(m.sent.list)}
+	return m.sent.statuses
 }
 
 // readdress leaves the mail to the next attempt, with what the last may not have read.
 func (m *mailbox) readdress() {
-	m.completed, m.sent, m.inherited = append(m.sent, m.completed...), nil, nil
+	m.completed = completions{slices.Concat(m.sent.list, m.completed.list), slices.Concat(m.sent.statuses, m.completed.statuses)}
+	m.sent, m.inherited = completions{}, nil
+}
+
+// emptied lets a list be filled again, unless it has become far longer than it needs to be.
+func emptied[T any](list []T) []T {
+	if cap(list) > 4*len(list) {
+		return nil
+	}
+	clear(list)
+	return list[:0]
 }
 
 // dropMail empties a mailbox that no master will read.
 func (c *Cluster) dropMail(a *app) {
-	for _, done := range slices.Concat(a.mail.sent, a.mail.completed) {
+	for _, done := range slices.Concat(a.mail.sent.list, a.mail.completed.list) {
 		done.acknowledge()
 	}
 	a.mail = mailbox{lastNodeChange: a.mail.lastNodeChange}
@@ -63,25 +81,4 @@ func take(list *[]*container) []*container {
 	live := slices.DeleteFunc(*list, func(k *container) bool { return k.state == gone })
 	*list = nil
 	return live
-}
-
-// nodeChanged queues word for every master. They share one list, in which each
-// keeps its place, so that a node's change costs nothing per application.
-func (c *Cluster) nodeChanged(n *node) {
-	c.lastChange++
-	n.changed = c.lastChange
-	if n.change == nil {
-		n.change = c.nodeChanges.PushBack(n)
-	} else {
-		c.nodeChanges.MoveToBack(n.change)
-	}
-}
-
-func (c *Cluster) takeNodeChanges(m *mailbox) []NodeReport {
-	var reports []NodeReport
-	for e := c.nodeChanges.Back(); e != nil && e.Value.(*node).changed > m.lastNodeChange; e = e.Prev() {
-		reports = append(reports, e.Value.(*node).report())
-	}
-	m.lastNodeChange = c.lastChange
-	return reports
 }

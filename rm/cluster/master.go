@@ -18,7 +18,6 @@ type Welcome struct {
 	CountsCores   bool
 	ACLs          []*pb.ApplicationACLMap
 	Kept          []Grant
-	Introductions []Grant // one container on each node for which the master needs a token
 }
 
 // RegisterMaster begins a master's calls, or takes them up after our restart.
@@ -34,7 +33,7 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 	c.markLaunched(t)
 	a.state, t.state, t.registered = pb.YarnApplicationState_RUNNING, attemptRunning, true
 	t.host, t.port, t.trackingURL = req.GetHost(), req.GetRpcPort(), req.GetTrackingUrl()
-	t.responseID, t.lastReply, t.introduced = 0, nil, map[*node]introduction{}
+	t.responseID, t.lastReply, t.introduced = 0, nil, introductions{}
 
 	welcome := &Welcome{
 		Queue: a.queue(), MaxAllocation: c.MaxAllocation(a.queue()), CountsCores: !c.sched.Tree().Calculator.MemoryOnly(),
@@ -47,7 +46,7 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 				welcome.Kept = append(welcome.Kept, post.describe(k))
 			}
 		}
-		welcome.Introductions, a.mail.inherited = post.introductions, nil
+		a.mail.inherited = nil
 	}
 	return welcome, nil
 }
@@ -87,18 +86,17 @@ type Demand struct {
 
 // Allocation answers a call to allocate.
 type Allocation struct {
-	ResponseID    int32
-	Granted       []Grant
-	Resized       []Resized
-	Inherited     []Grant
-	Introductions []Grant // one container on each node for which the master needs a new token
-	Completed     []*pb.ContainerStatus
-	Preempt       *pb.PreemptionMessage
-	UpdateErrors  []*pb.UpdateContainerError
-	Nodes         []NodeReport // that have changed
-	Headroom      resource.Vector
-	Priority      int32
-	MasterKey     *tokens.Key // set if the master needs a new token
+	ResponseID   int32
+	Granted      []Grant
+	Resized      []Resized
+	Inherited    []Grant
+	Completed    []byte // encoded as the field of AllocateResponse that holds their statuses
+	Preempt      *pb.PreemptionMessage
+	UpdateErrors []*pb.UpdateContainerError
+	Nodes        []NodeReport // that have changed
+	Headroom     resource.Vector
+	Priority     int32
+	MasterKey    *tokens.Key // set if the master needs a new token
 
 	ClusterNodes, ClusterCores, ClusterPending int
 }
@@ -213,6 +211,7 @@ func (c *Cluster) deliver(t *attempt, reply *Allocation) {
 	for i, k := range grants {
 		reply.Granted[i] = post.introduce(k.node, c.handOver(k, post.signer))
 	}
+	mail.grants = emptied(grants)
 	for _, k := range take(&mail.resized) {
 		reply.Resized = append(reply.Resized, c.announceResize(k, &post))
 	}
@@ -220,31 +219,32 @@ func (c *Cluster) deliver(t *attempt, reply *Allocation) {
 		reply.Inherited = append(reply.Inherited, post.describe(k))
 	}
 	reply.Preempt = c.takeWarnings(mail)
-	reply.Introductions, reply.Headroom = post.introductions, c.sched.Headroom(t.app.slot)
+	reply.Headroom = c.sched.Headroom(t.app.slot)
 }
 
-// introduction tells one node token from the next. A master needs a new one
-// when the key has changed, or the node has registered again and lost its keys.
-type introduction struct {
-	keyID   int32
-	address *Address
+// introductions are the node tokens that a master has. It needs a new one when
+// the key has changed, or the node has registered again and lost its keys.
+type introductions struct {
+	key           *tokens.Key
+	registrations serials
 }
 
-// delivery gathers the node tokens that go with the containers in one reply.
+// delivery marks the containers in one reply that need a node token.
 type delivery struct {
-	to            *attempt
-	signer        *Signer
-	introductions []Grant
+	signer *Signer
+	known  serials
 }
 
-func (c *Cluster) newDelivery(t *attempt) delivery { return delivery{to: t, signer: c.signer(t)} }
+func (c *Cluster) newDelivery(t *attempt) delivery {
+	if key := c.nodeKeys.current; t.introduced.key != key {
+		t.introduced = introductions{key, serials{}}
+	}
+	return delivery{c.signer(t), t.introduced.registrations}
+}
 
 func (d *delivery) describe(k *container) Grant { return d.introduce(k.node, k.grant(d.signer)) }
 
 func (d *delivery) introduce(n *node, g Grant) Grant {
-	if latest := (introduction{d.signer.NodeKey.ID, n.address}); d.to.introduced[n] != latest {
-		d.to.introduced[n] = latest
-		d.introductions = append(d.introductions, g)
-	}
+	g.NewNode = d.known.add(n.registration)
 	return g
 }

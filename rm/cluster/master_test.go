@@ -98,11 +98,11 @@ func TestReleasedAndUnusedGrants(t *testing.T) {
 	j := s.run()
 	j.call(releasing(j.tasks(1, 1)[0].ID))
 	want(t, "kills", len(n.beat().Kill), 1)
-	wantText(t, j.poll().Completed[0].GetDiagnostics(), "Container released by application")
+	wantText(t, completed(j.poll())[0].GetDiagnostics(), "Container released by application")
 
 	unused := j.call(asking(1, gib(1))).Granted[0]
 	s.pass(10 * time.Minute)
-	wantText(t, j.poll().Completed[0].GetDiagnostics(), "Container expired since it was unused")
+	wantText(t, completed(j.poll())[0].GetDiagnostics(), "Container expired since it was unused")
 	s.wantUsed(1)
 	s.start(unused)
 	want(t, "kills of a late start", len(n.beat().Kill), 1)
@@ -115,7 +115,7 @@ func TestNodeTokensAndRollingKeys(t *testing.T) {
 	grant := func(tokens int) *Allocation {
 		t.Helper()
 		reply := j.call(asking(2, gib(1)))
-		want(t, "node tokens", len(reply.Introductions), tokens)
+		want(t, "node tokens", newNodes(reply.Granted), tokens)
 		return reply
 	}
 	wait := func(minutes int) {

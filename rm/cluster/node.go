@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"container/list"
+	"slices"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -41,6 +41,7 @@ type node struct {
 	silent     bool  // until its first heartbeat, and when it misses some
 	watch      timer // for silence, then for its expiry, then for its removal from the list
 	onSilence  func()
+	due        time.Time // of its next heartbeat; zero before the first
 	responseID int32
 	orders     Orders // for its next heartbeat
 	lastOrders Orders
@@ -49,18 +50,37 @@ type node struct {
 	health                *pb.NodeHealthStatus
 	containerUse, hostUse *pb.ResourceUtilization
 
-	containers     map[ids.Container]*container
+	containers     shelf[seat]
 	running        int
-	unacknowledged map[ids.Container]struct{} // completions that their masters have yet to see
-	apps           map[*app]bool              // those with grants here: true once one has run
+	unused         timer           // for the oldest grant that its master has yet to start
+	unacknowledged shelf[struct{}] // completions that their masters have yet to see
+
+	serial       serial // in applications' sets of nodes
+	registration serial // in attempts' sets of node tokens
+	hosted       int    // how many live applications have run here
 
 	drainStart   time.Time
 	drainTimeout int32 // in seconds; negative for none
 	drain        timer
 	overcommit   timer
 
-	changed uint64
-	change  *list.Element
+	changed uint64 // the number of its latest change
+}
+
+// seat is a container as its node's heartbeats find it. Most name one that runs on, and go no further than this.
+type seat struct {
+	*container
+	beat uint64 // the latest report that named it; 0 until it runs
+}
+
+// inOrder lists the node's containers by their ids.
+func (n *node) inOrder() []*container {
+	list := make([]*container, len(n.containers))
+	for i, entry := range n.containers {
+		list[i] = entry.value.container
+	}
+	slices.SortFunc(list, compareIDs)
+	return list
 }
 
 // NodeStats sums up the nodes.
@@ -71,12 +91,8 @@ type NodeStats struct {
 }
 
 func (c *Cluster) newNode(address *Address) *node {
-	n := &node{
-		address: address, state: nodeNew, silent: true,
-		containers:     map[ids.Container]*container{},
-		unacknowledged: map[ids.Container]struct{}{},
-		apps:           map[*app]bool{},
-	}
+	n := &node{address: address, state: nodeNew, silent: true}
+	c.unlinkApps(n)
 	n.onSilence = func() { c.fellSilent(n) }
 	c.nodes[address.ID] = n
 	c.nodeStats.States[nodeNew]++
@@ -86,20 +102,6 @@ func (c *Cluster) newNode(address *Address) *node {
 // present reports whether the node is registered.
 func (n *node) present() bool {
 	return n != nil && (n.state == nodeRunning || n.state == nodeUnhealthy || n.state == nodeDecommissioning)
-}
-
-// link notes that a node must hear of an application's end.
-func link(a *app, n *node, ran bool) {
-	if before, known := n.apps[a]; !known || ran && !before {
-		n.apps[a], a.nodes[n] = ran, struct{}{}
-	}
-}
-
-func (n *node) unlinkApps() {
-	for a := range n.apps {
-		delete(a.nodes, n)
-	}
-	clear(n.apps)
 }
 
 // setState moves a node into or out of the scheduler as its new state requires.
@@ -142,12 +144,13 @@ func (c *Cluster) withdraw(n *node) {
 	if n.slot == nil {
 		return
 	}
-	for _, k := range inOrder(n.containers) {
+	for _, k := range n.inOrder() {
 		c.revoke(k, exitAborted, "Container released on a *lost* node")
 	}
 	c.sched.RemoveNode(n.slot)
 	n.slot = nil
 	c.timers.stop(&n.overcommit)
+	c.timers.stop(&n.unused)
 	host := n.address.ID.Host
 	if c.usableHosts[host]--; c.usableHosts[host] == 0 {
 		delete(c.usableHosts, host)
@@ -159,7 +162,7 @@ func (c *Cluster) depart(n *node, state pb.NodeState) {
 	c.note("node left", "node", n.address.ID, "state", state, "containers", len(n.containers))
 	c.setState(n, state)
 	c.setUse(n, nil, nil)
-	n.unlinkApps()
+	c.unlinkApps(n)
 	n.orders, n.lastOrders = Orders{}, Orders{}
 	c.timers.stop(&n.watch)
 	c.watchUntracked(n)
@@ -169,21 +172,9 @@ func (c *Cluster) depart(n *node, state pb.NodeState) {
 func (c *Cluster) forgetNode(n *node) {
 	c.timers.stop(&n.watch)
 	c.nodeStats.States[n.state]--
-	if n.change != nil {
-		c.nodeChanges.Remove(n.change)
-	}
+	n.changed = 0
+	delete(c.bySerial, n.serial)
 	delete(c.nodes, n.address.ID)
-}
-
-func (c *Cluster) silenceLimit() time.Duration {
-	return min(c.cfg.HeartbeatInterval*time.Duration(c.cfg.SilentBeats), c.cfg.NodeExpiry)
-}
-
-// fellSilent stops a node's grants. They don't wait for heartbeats, so a dead node would go on getting them.
-func (c *Cluster) fellSilent(n *node) {
-	n.silent = true
-	c.offer(n)
-	c.timers.set(&n.watch, n.watch.at.Add(c.cfg.NodeExpiry-c.silenceLimit()), func() { c.depart(n, nodeLost) })
 }
 
 func (c *Cluster) setUse(n *node, containers, host *pb.ResourceUtilization) {

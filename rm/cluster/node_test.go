@@ -40,7 +40,7 @@ func TestALostNode(t *testing.T) {
 
 	reply := j.poll()
 	want(t, "exits", exits(reply), "[-100]")
-	wantText(t, reply.Completed[0].GetDiagnostics(), "*lost* node")
+	wantText(t, completed(reply)[0].GetDiagnostics(), "*lost* node")
 	want(t, "changed nodes", len(reply.Nodes), 2)
 	want(t, "changed nodes in the next reply", len(j.poll().Nodes), 0)
 
@@ -54,10 +54,10 @@ func TestHeartbeatsOutOfOrder(t *testing.T) {
 	s := newSim(t)
 	n := s.addNode("n1", 8)
 	s.submit().kill()
-	lost := s.Heartbeat(n.heartbeat())
+	lost := s.Heartbeat(sent(n.heartbeat()))
 	want(t, "a repeated heartbeat's orders", fmt.Sprint(n.beat()), fmt.Sprint(lost))
 	n.responseID += 5
-	orders := s.Heartbeat(n.heartbeat())
+	orders := s.Heartbeat(sent(n.heartbeat()))
 	want(t, "action", orders.Action, pb.NodeAction_RESYNC)
 	want(t, "interval", orders.Interval, time.Second)
 	n.wantState("REBOOTED")
@@ -69,7 +69,7 @@ func TestContainersThatANodeNoLongerReports(t *testing.T) {
 	j := s.run()
 	delete(n.containers, j.tasks(2, 1)[0].ID)
 	n.beat()
-	wantText(t, j.poll().Completed[0].GetDiagnostics(), "was running but not reported from n1:1")
+	wantText(t, completed(j.poll())[0].GetDiagnostics(), "was running but not reported from n1:1")
 
 	n.register()
 	s.wantUsed(2)
@@ -198,9 +198,9 @@ func TestResizingNodes(t *testing.T) {
 
 func BenchmarkIdleHeartbeat(b *testing.B) {
 	s := newSim(b)
-	requests := make([]*pb.NodeHeartbeatRequest, 2000)
+	requests := make([]*Beat, 2000)
 	for i := range requests {
-		requests[i] = s.addNode(fmt.Sprint("n", i), 64).heartbeat()
+		requests[i] = sent(s.addNode(fmt.Sprint("n", i), 64).heartbeat())
 	}
 	for i := 0; b.Loop(); i++ {
 		req := requests[i%len(requests)]

@@ -22,13 +22,13 @@ type Preempted struct {
 func (p Preempted) Seconds(kind int) int64 { return int64(p.used[kind]) }
 
 func (p *Preempted) add(k *container, now time.Time) {
-	p.Resources = p.Resources.Plus(k.size)
+	p.Resources = p.Resources.Plus(k.size())
 	if k.slot.Master {
 		p.Masters++
 	} else {
 		p.Tasks++
 	}
-	for i, amount := range k.size {
+	for i, amount := range k.size() {
 		p.used[i] += float64(amount) * now.Sub(k.created).Seconds()
 	}
 }
@@ -78,7 +78,7 @@ func (c *Cluster) takeWarnings(m *mailbox) *pb.PreemptionMessage {
 	tree := c.sched.Tree()
 	for _, k := range take(&m.doomed) {
 		k.doomed = false
-		named, total = append(named, &pb.PreemptionContainer{Id: k.id().Proto()}), total.Plus(k.size)
+		named, total = append(named, &pb.PreemptionContainer{Id: k.id().Proto()}), total.Plus(k.size())
 		if tree.Scheduler == queueconf.Fair && c.sched.Warned(k.slot) {
 			k.doom()
 		}

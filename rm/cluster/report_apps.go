@@ -280,7 +280,7 @@ func (c *Cluster) ContainerReport(by Caller, id ids.Container) (*pb.ContainerRep
 	}
 	pages := "http://" + k.node.address.HTTP
 	return &pb.ContainerReport{
-		ContainerId: id.Proto(), Resource: c.cfg.Types.Proto(k.size), NodeId: k.node.address.ID.Proto(),
+		ContainerId: id.Proto(), Resource: c.cfg.Types.Proto(k.size()), NodeId: k.node.address.ID.Proto(),
 		Priority: &pb.Priority{Priority: new(k.slot.Priority)}, CreationTime: millis(k.created), FinishTime: new(int64(0)),
 		ContainerState: pb.ContainerState_C_RUNNING.Enum(), ContainerExitStatus: new(int32(0)),
 		NodeHttpAddress: &pages, LogUrl: new(pages + "/node/containerlogs/" + id.String() + "/" + t.app.user),

@@ -170,7 +170,7 @@ func (c *Cluster) causeOfState(n *node) string {
 // ContainersOn lists in no order the live containers of a node.
 func (c *Cluster) ContainersOn(id ids.Node) []ids.Container {
 	if n := c.nodes[id]; n != nil {
-		return slices.Collect(maps.Keys(n.containers))
+		return n.containers.ids()
 	}
 	return nil
 }

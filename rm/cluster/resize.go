@@ -9,6 +9,8 @@ import (
 
 // resize follows the changes of one container's size.
 type resize struct {
+	size      resource.Vector // as metered; the slot's changes first
+	expiry    timer           // of an increase that isn't put to use
 	confirmed resource.Vector // the size that its node is known to allow
 	kind      pb.ContainerUpdateType
 	inMail    bool
@@ -66,13 +68,13 @@ func (c *Cluster) updateContainer(k *container, req *pb.UpdateContainerRequest, 
 		return outOfRange
 	}
 	size := asks[0].Size
-	if kind == decrease && !size.Within(k.size) {
+	if kind == decrease && !size.Within(k.size()) {
 		return outOfRange
 	}
 	if k.resize == nil {
-		k.resize = &resize{confirmed: k.size}
+		k.resize = &resize{size: k.size(), confirmed: k.size()}
 	}
-	if size = size.Max(k.size); kind == increase && size != k.size {
+	if size = size.Max(k.size()); kind == increase && size != k.size() {
 		c.sched.Increase(k.slot, size)
 	} else if kind == increase {
 		c.setSize(k, increase, size)
@@ -92,8 +94,8 @@ func (c *Cluster) setSize(k *container, kind pb.ContainerUpdateType, size resour
 func (c *Cluster) increased(k *container) { c.resized(k, increase) }
 
 func (c *Cluster) resized(k *container, kind pb.ContainerUpdateType) {
-	c.meter(k, k.slot.Size())
-	k.resize.kind = kind
+	k.app.usage.add(c.now, k.slot.Size().Minus(k.size()))
+	k.resize.size, k.resize.kind = k.slot.Size(), kind
 	if !k.resize.inMail {
 		k.resize.inMail = true
 		k.app.mail.resized = append(k.app.mail.resized, k)
@@ -107,7 +109,7 @@ func (c *Cluster) announceResize(k *container, post *delivery) Resized {
 	k.resize.inMail = false
 	update := Resized{post.describe(k), k.resize.kind}
 	if update.Kind == decrease || c.cfg.AutoUpdate {
-		k.resize.confirmed = k.size
+		k.resize.confirmed = k.size()
 		k.node.orders.Resize = append(k.node.orders.Resize, update)
 	}
 	c.watchIncrease(k)
@@ -115,29 +117,30 @@ func (c *Cluster) announceResize(k *container, post *delivery) Resized {
 }
 
 // watchIncrease times an increase that the node has not confirmed. Until the
-// container runs, its timer is taken by the grant itself.
+// container runs, the grant itself may expire.
 func (c *Cluster) watchIncrease(k *container) {
 	switch {
-	case k.state != running:
-	case k.resize == nil || k.resize.confirmed == k.size:
-		c.timers.stop(&k.expiry)
+	case k.resize == nil || k.state != running:
+	case k.resize.confirmed == k.size():
+		c.timers.stop(&k.resize.expiry)
 	default:
-		c.after(&k.expiry, c.cfg.GrantExpiry, func() { c.setSize(k, decrease, k.resize.confirmed) })
+		c.after(&k.resize.expiry, c.cfg.GrantExpiry, func() { c.setSize(k, decrease, k.resize.confirmed) })
 	}
 }
 
 // confirmIncrease takes a node's word that a container has grown.
 func (c *Cluster) confirmIncrease(n *node, reported *pb.Container) {
-	k := n.containers[ids.ContainerFromProto(reported.GetId())]
-	if k == nil || k.resize == nil {
+	s := n.containers.find(ids.ContainerFromProto(reported.GetId()))
+	if s == nil || s.resize == nil {
 		return
 	}
+	k := s.container
 	size := c.cfg.Types.FromProto(reported.GetResource())
-	k.resize.confirmed = k.resize.confirmed.Max(size).Min(k.size)
-	if k.resize.confirmed == k.size {
+	k.resize.confirmed = k.resize.confirmed.Max(size).Min(k.size())
+	if k.resize.confirmed == k.size() {
 		c.watchIncrease(k)
 	}
-	if !size.Within(k.size) { // the master used an increase that had been taken back
+	if !size.Within(k.size()) { // the master used an increase that had been taken back
 		n.orders.Resize = append(n.orders.Resize, Resized{k.grant(c.signer(k.app.current())), decrease})
 	}
 }

@@ -238,7 +238,7 @@ func (n *fakeNode) beat() Orders {
 		n.extra(req)
 		n.extra = nil
 	}
-	orders := n.Heartbeat(req)
+	orders := n.Heartbeat(sent(req))
 	n.settle()
 	if orders.Action == pb.NodeAction_RESYNC {
 		n.register()
@@ -410,7 +410,7 @@ func (s *sim) wantUsed(sizeGiB int64) {
 // exits lists the exit statuses in a reply, as in "[0 -100]".
 func exits(reply *Allocation) string {
 	var codes []int32
-	for _, status := range reply.Completed {
+	for _, status := range completed(reply) {
 		codes = append(codes, status.GetExitStatus())
 	}
 	return fmt.Sprint(codes)

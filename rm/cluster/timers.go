@@ -12,8 +12,17 @@ type timer struct {
 	place int // in the heap, from 1; 0 while it is not set
 }
 
-// timers is a heap, the soonest first.
-type timers []*timer
+// timers is a heap, the soonest first. Every heartbeat moves a timer through
+// it, so it holds the times itself, and compares without visiting the records.
+type timers struct {
+	origin time.Time
+	heap   []pending
+}
+
+type pending struct {
+	due time.Duration // since the origin
+	*timer
+}
 
 // set starts or moves a timer.
 func (h *timers) set(t *timer, at time.Time, ring func()) {
@@ -21,6 +30,7 @@ func (h *timers) set(t *timer, at time.Time, ring func()) {
 	if t.place == 0 {
 		heap.Push(h, t)
 	} else {
+		h.heap[t.place-1].due = at.Sub(h.origin)
 		heap.Fix(h, t.place-1)
 	}
 }
@@ -31,31 +41,34 @@ func (h *timers) stop(t *timer) {
 	}
 }
 
+// next returns the soonest time. There is always one, since keys always have a roll ahead.
+func (h *timers) next() time.Time { return h.heap[0].at }
+
 func (h *timers) fire(now time.Time) {
-	for len(*h) > 0 && !(*h)[0].at.After(now) {
+	for elapsed := now.Sub(h.origin); len(h.heap) > 0 && h.heap[0].due <= elapsed; {
 		heap.Pop(h).(*timer).ring()
 	}
 }
 
-func (h *timers) Len() int           { return len(*h) }
-func (h *timers) Less(i, j int) bool { return (*h)[i].at.Before((*h)[j].at) }
+func (h *timers) Len() int           { return len(h.heap) }
+func (h *timers) Less(i, j int) bool { return h.heap[i].due < h.heap[j].due }
 
 func (h *timers) Swap(i, j int) {
-	s := *h
+	s := h.heap
 	s[i], s[j] = s[j], s[i]
 	s[i].place, s[j].place = i+1, j+1
 }
 
 func (h *timers) Push(x any) {
 	t := x.(*timer)
-	*h = append(*h, t)
-	t.place = len(*h)
+	h.heap = append(h.heap, pending{t.at.Sub(h.origin), t})
+	t.place = len(h.heap)
 }
 
 func (h *timers) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], *h, t.place = nil, (*h)[:last], 0
+	last := len(h.heap) - 1
+	t := h.heap[last].timer
+	h.heap[last], h.heap, t.place = pending{}, h.heap[:last], 0
 	return t
 }
 

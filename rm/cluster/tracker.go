@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -64,10 +63,10 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 	}
 	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 { // it has started afresh
 		c.withdraw(n)
-		n.unlinkApps()
+		c.unlinkApps(n)
 	}
 	n.address, n.capacity = address, capacity.Max(resource.Vector{})
-	n.silent, n.responseID, n.lastOrders = true, 0, Orders{}
+	n.silent, n.responseID, n.lastOrders, n.due, n.registration = true, 0, Orders{}, time.Time{}, c.nextSerial()
 	c.after(&n.watch, c.silenceLimit(), n.onSilence)
 	if !draining {
 		c.setState(n, nodeRunning)
@@ -80,32 +79,31 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 }
 
 func (c *Cluster) takeRegistration(n *node, req *pb.RegisterNodeManagerRequest, adopt bool) {
-	statuses := make([]*pb.ContainerStatus, len(req.GetContainerStatuses()))
+	statuses := make([]status, len(req.GetContainerStatuses()))
 	for i, reported := range req.GetContainerStatuses() {
-		statuses[i] = &pb.ContainerStatus{
-			ContainerId: reported.GetContainerId(), State: reported.ContainerState,
-			Diagnostics: reported.Diagnostics, ExitStatus: new(reported.GetContainerExitStatus()),
-		}
+		statuses[i] = newStatus(ids.ContainerFromProto(reported.GetContainerId()),
+			reported.GetContainerState(), reported.GetContainerExitStatus(), reported.GetDiagnostics())
 		if adopt {
 			c.adopt(n, reported)
 		}
 	}
 	c.takeStatuses(n, statuses)
 	for _, id := range req.GetRunningApplications() {
-		c.ranOn(n, ids.AppFromProto(id))
+		c.holdsFiles(n, ids.AppFromProto(id))
 	}
 	c.takeLogReports(n, req.GetLogAggregationReportsForApps())
 	c.setHealth(n, req.GetNodeStatus().GetNodeHealthStatus())
 }
 
 // Heartbeat takes a node's report and returns its orders. A repeated heartbeat gets the same.
-func (c *Cluster) Heartbeat(req *pb.NodeHeartbeatRequest) Orders {
+func (c *Cluster) Heartbeat(req *Beat) Orders {
 	status := req.GetNodeStatus()
 	id := ids.NodeFromProto(status.GetNodeId())
 	n := c.nodes[id]
 	if !n.present() {
 		return c.turnAway(id, n)
 	}
+	c.timeBeat(n)
 	c.after(&n.watch, c.silenceLimit(), n.onSilence)
 	if n.lastOrders.Interval != 0 && nextResponseID(status.GetResponseId()) == n.responseID {
 		return n.lastOrders
@@ -115,7 +113,7 @@ func (c *Cluster) Heartbeat(req *pb.NodeHeartbeatRequest) Orders {
 		return c.refuse(pb.NodeAction_RESYNC, "Too far behind rm response id:%d nm response id:%d", n.responseID, status.GetResponseId())
 	}
 
-	c.takeStatuses(n, status.GetContainersStatuses())
+	c.takeStatuses(n, req.statuses)
 	for _, grown := range status.GetIncreasedContainers() {
 		c.confirmIncrease(n, grown)
 	}
@@ -134,7 +132,7 @@ func (c *Cluster) Heartbeat(req *pb.NodeHeartbeatRequest) Orders {
 	n.responseID = nextResponseID(n.responseID)
 	orders := n.orders
 	orders.Kill, orders.EndApps = distinct(orders.Kill, ids.Container.Compare), distinct(orders.EndApps, ids.App.Compare)
-	orders.Action, orders.ResponseID, orders.Interval = pb.NodeAction_NORMAL, n.responseID, c.cfg.HeartbeatInterval
+	orders.Action, orders.ResponseID, orders.Interval = pb.NodeAction_NORMAL, n.responseID, c.pace.interval
 	orders.ContainerKey = c.containerKeys.news(req.GetLastKnownContainerTokenMasterKey())
 	orders.NodeKey = c.nodeKeys.news(req.GetLastKnownNmTokenMasterKey())
 	n.orders, n.lastOrders = Orders{}, orders
@@ -166,35 +164,37 @@ func (c *Cluster) UnregisterNode(id ids.Node) {
 }
 
 // takeStatuses squares our books with a node's list of all its containers.
-func (c *Cluster) takeStatuses(n *node, statuses []*pb.ContainerStatus) {
+func (c *Cluster) takeStatuses(n *node, statuses []status) {
 	n.beat++
 	seen := 0
-	for _, status := range statuses {
-		id := ids.ContainerFromProto(status.GetContainerId())
-		k, done := n.containers[id], status.GetState() == pb.ContainerState_C_COMPLETE
-		if k == nil || k.state == waiting {
-			c.stray(n, id, done)
+	for i := range statuses {
+		status := &statuses[i]
+		s := n.containers.find(status.id)
+		if s == nil || s.beat == 0 && s.state == waiting {
+			c.stray(n, status.id, status.done)
 			continue
 		}
-		if k.state != running {
-			k.state = running
+		if s.beat == 0 {
+			s.state = running
 			n.running++
-			c.watchIncrease(k)
-			c.ranOn(n, id.App())
+			c.watchIncrease(s.container)
+			c.ranOn(n, s.app)
 		}
-		k.peakMiB = max(k.peakMiB, protocols.PeakMemory(status))
-		if done {
-			c.complete(k, status, true)
-		} else if k.beat != n.beat {
-			k.beat = n.beat
+		if status.peakMiB > 0 {
+			s.peakMiB = max(s.peakMiB, status.peakMiB)
+		}
+		if status.done {
+			c.complete(s.container, status, true)
+		} else if s.beat != n.beat {
+			s.beat = n.beat
 			seen++
 		}
 	}
 	if seen == n.running {
 		return
 	}
-	for _, k := range inOrder(n.containers) {
-		if k.state == running && k.beat != n.beat {
+	for _, k := range n.inOrder() {
+		if k.state == running && n.containers.find(k.id()).beat != n.beat {
 			c.revoke(k, exitAborted, fmt.Sprintf("Container %s was running but not reported from %s", k.id(), n.address.ID))
 		}
 	}
@@ -202,21 +202,19 @@ func (c *Cluster) takeStatuses(n *node, statuses []*pb.ContainerStatus) {
 
 // stray deals with a container that a node reports and our books don't hold.
 func (c *Cluster) stray(n *node, id ids.Container, done bool) {
-	c.ranOn(n, id.App())
+	c.holdsFiles(n, id.App())
 	if !done {
 		n.orders.Kill = append(n.orders.Kill, id)
-	} else if _, awaited := n.unacknowledged[id]; !awaited {
+	} else if n.unacknowledged.find(id) == nil {
 		n.orders.Forget = append(n.orders.Forget, id)
 	}
 }
 
-// ranOn notes that a node holds an application's files, or has it clear them away.
-func (c *Cluster) ranOn(n *node, id ids.App) {
-	a := c.apps[id]
-	if a == nil || a.retired {
+// holdsFiles notes that a node holds an application's files, or has it clear them away.
+func (c *Cluster) holdsFiles(n *node, id ids.App) {
+	if a := c.apps[id]; a != nil && !a.retired {
+		c.ranOn(n, a)
+	} else {
 		n.orders.EndApps = append(n.orders.EndApps, id)
-		return
 	}
-	link(a, n, true)
-	c.expectLogs(a, n)
 }
