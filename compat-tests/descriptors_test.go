@@ -47,7 +47,7 @@ func stockDescriptors(t *testing.T) []*descriptorpb.FileDescriptorProto {
 	for _, class := range []string{
 		"yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ContainerManagementProtocol",
 		"yarn.proto.ResourceTracker", "yarn.proto.ResourceManagerAdministrationProtocol", "yarn.proto.YarnSecurityTokenProtos",
-		"yarn.proto.YarnServerResourceManagerRecoveryProtos",
+		"yarn.proto.YarnServerResourceManagerRecoveryProtos", "ha.proto.HAServiceProtocolProtos",
 		"ipc.protobuf.RpcHeaderProtos", "ipc.protobuf.IpcConnectionContextProtos", "ipc.protobuf.ProtobufRpcEngine2Protos",
 	} {
 		args = append(args, "org.apache.hadoop."+class)

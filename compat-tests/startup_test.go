@@ -106,7 +106,7 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 	secured := harness.Settings{
 		"hadoop.security.authentication":            "kerberos",
 		"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor",
-		"yarn.resourcemanager.recovery.enabled":     "true",
+		"yarn.authorization-provider":               "com.example.Authorizer",
 	}
 	for name, c := range map[string]struct {
 		daemon   string
@@ -120,7 +120,7 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 		"RM port in use": {"resourcemanager", harness.Settings{"yarn.resourcemanager.admin.address": taken.Addr().String()}, "",
 			[]string{"already in use", "yarn.resourcemanager.admin.address"}},
 		"shuffle port in use": {"nodemanager", harness.Settings{"mapreduce.shuffle.port": takenPort}, "", []string{"already in use", "mapreduce.shuffle.port"}},
-		"RM refusals":         {"resourcemanager", secured, "", []string{"to hadoop.security.authentication,yarn.resourcemanager.recovery.enabled\n"}},
+		"RM refusals":         {"resourcemanager", secured, "", []string{"to hadoop.security.authentication,yarn.authorization-provider\n"}},
 		"NM refusals":         {"nodemanager", secured, "", []string{"to hadoop.security.authentication,yarn.nodemanager.container-executor.class\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,8 +17,8 @@ var (
 	nmHostname   = String("yarn.nodemanager.hostname", "0.0.0.0")
 	nmBindHost   = String("yarn.nodemanager.bind-host", "")
 
-	// RMHAEnabled makes clients and NodeManagers look for several ResourceManagers.
-	RMHAEnabled = Bool("yarn.resourcemanager.ha.enabled", false).OnlyIn(Client | NodeManager)
+	// RMHAEnabled says that there are several ResourceManagers, of which one is active.
+	RMHAEnabled = Bool("yarn.resourcemanager.ha.enabled", false)
 	rmIDs       = List("yarn.resourcemanager.ha.rm-ids", "")
 	rmID        = String("yarn.resourcemanager.ha.id", "")
 

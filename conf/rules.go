@@ -111,15 +111,13 @@ var refusalRules = []rule{
 	refuse(ResourceManager, `yarn.admin.acl`, "the administrators' ACL is not enforced"),
 	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
 	refuse(ResourceManager, `RM.nodes.include-path RM.nodes.exclude-path RM.resource-tracker.nm.ip-hostname-check`, "any node may register"),
+	refuse(ResourceManager, `hadoop.zk.kerberos.* hadoop.zk.server.principal`, "ZooKeeper is reached without Kerberos"),
 	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
-	refuse(ResourceManager, `RM.ha.enabled`, "there is no leader election, so two ResourceManagers could both act"),
-	refuse(ResourceManager, `RM.recovery.enabled`, "applications are not stored, and a restart loses them"),
 	refuse(ResourceManager, `yarn.scheduler.configuration.store.class RM.configuration.provider-class`,
 		"queues and their ACLs are read from the configuration folder only"),
 
 	refuse(NodeManager, `NM.container-executor.class`, "containers run as the NodeManager's own user, without cgroups"),
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
-	refuse(NodeManager, `NM.recovery.enabled`, "containers do not survive a restart of the NodeManager"),
 	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
 }
@@ -148,6 +146,7 @@ var silentRules = []rule{
 	// These tune a JVM, its threads and its event queues, or Windows.
 	{keys: keys(`yarn.*thread-count yarn.*threads-count yarn.*pool-size yarn.*threadpool-size-max yarn.*dispatcher.*
 		yarn.ipc.* NM.container-localizer.* NM.localizer.address NM.windows-* NM.aux-services.*.system-classes
+		NM.recovery.compaction-interval-secs RM.leveldb-state-store.compaction-interval-secs
 		NM.container-executor.exit-code-file.timeout-ms NM.process-kill-wait.ms yarn.apps.cache.*
 		RM.application-timeouts.monitor.interval-ms RM.decommissioning-nodes-watcher.poll-interval-secs
 		mapreduce.shuffle.max.threads mapreduce.shuffle.*buffer.size mapreduce.shuffle.transferTo.allowed
@@ -190,6 +189,10 @@ var noticeRules = []rule{
 	tell(ResourceManager, `RM.opportunistic-container-allocation.enabled`, "opportunistic containers are not supported"),
 	tell(NodeManager, `NM.opportunistic-* NM.distributed-scheduling.enabled`, "opportunistic containers are not supported"),
 	tell(ResourceManager, `yarn.node-labels.enabled`, "node labels are not supported"),
+	tell(ResourceManager, `RM.work-preserving-recovery.enabled`, "running containers always outlive a restart"),
+	tell(ResourceManager, `RM.*state-store.*retr* RM.ha.*.zk.retries hadoop.zk.num-retries hadoop.zk.retry-interval-ms RM.fail-fast yarn.fail-fast`,
+		"a failed write is repeated until it succeeds or another ResourceManager takes over"),
+	tell(ResourceManager, `RM.ha.admin.address*`, "since Hadoop 2.3, HA commands go to yarn.resourcemanager.admin.address"),
 	tell(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only"),
 
 	tell(ResourceManager, `RM.* yarn.scheduler.*`, unknown).onlyIf(isUnknown),

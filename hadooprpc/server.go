@@ -70,6 +70,7 @@ type Server struct {
 type service struct {
 	version uint64
 	methods map[string]handler
+	forward func() (*Server, error) // see [Server.Forward]
 }
 
 type handler struct {
@@ -164,6 +165,9 @@ func (s *Server) lookup(r *request) handler {
 	if r.version != svc.version {
 		return refusing(wire.RpcResponseHeader_ERROR_RPC_VERSION_MISMATCH,
 			remotef(classVersionMismatch, "Protocol %s version mismatch. (client = %d, server = %d)", r.protocol, r.version, svc.version))
+	}
+	if svc.forward != nil {
+		return forwarded(svc.forward, r)
 	}
 	h, ok := svc.methods[string(r.method)]
 	if !ok {

@@ -33,20 +33,13 @@ func newCore(books *cluster.Cluster, records *store.Store, launcher *launcher, l
 	return k
 }
 
-// run gives the cluster its turns for deadlines and flushes until ctx ends.
+// run gives the cluster its turns for deadlines until ctx ends.
 func (k *core) run(ctx context.Context) {
-	var flushing sync.WaitGroup
-	flushing.Go(func() {
-		k.store.Run(ctx, func(outcomes []error) {
-			k.update(func(c *cluster.Cluster) { c.Stored(outcomes) })
-		})
-	})
 	for {
 		select {
 		case <-k.alarm.C:
 			k.update(func(*cluster.Cluster) { k.alarmAt = time.Time{} })
 		case <-ctx.Done():
-			flushing.Wait()
 			k.launcher.wait()
 			return
 		}
@@ -97,7 +90,7 @@ func (k *core) commit(ctx context.Context, event func(*cluster.Cluster) (*cluste
 		return err
 	}
 	hadooprpc.Hold(ctx)
-	return promise.Wait(ctx)
+	return k.await(ctx, promise)
 }
 
 // gather fetches what belongs to each key in pieces, passing over the keys for which fetch returns false.

@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
+	"github.com/bobbin-yarn/bobbin/rm/ha"
 	"github.com/bobbin-yarn/bobbin/rm/web"
 	"github.com/bobbin-yarn/bobbin/rm/web/proxy"
 	"github.com/bobbin-yarn/bobbin/rm/web/rest"
@@ -51,10 +52,10 @@ func (d *Daemon) newFront(cfg *conf.Config, authority *auth.Authority) *front {
 	}
 	f.Daemon = web.Daemon{
 		Conf: cfg, Auth: authority, Gate: httpd.NewGate(cfg, conf.RMWeb, authority, f.proxyPort.Port()), ID: time.Now().UnixMilli(),
-		Store: "org.apache.hadoop.yarn.server.resourcemanager.recovery.NullRMStateStore",
-		ZooKeeper: func() string {
-			return "Could not find leader elector. Verify both HA and automatic failover are enabled."
-		},
+		Store: d.store.Class(), ZooKeeper: func() string { return ha.NoElector },
+	}
+	if d.ha != nil {
+		f.ZooKeeper = d.ha.ZooKeeperState
 	}
 	return f
 }

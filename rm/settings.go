@@ -94,6 +94,7 @@ func clusterConfig(cfg *conf.Config, types *resource.Types) cluster.Config {
 	if conf.RMGlobalMaxAttempts.IsSet(cfg) {
 		c.GlobalMaxAttempts = conf.RMGlobalMaxAttempts.Get(cfg)
 	}
+	c.UnstoredApps = max(0, c.MaxCompletedApps-conf.RMMaxStoredApps.Get(cfg))
 	if conf.RMAvoidHosts.Get(cfg) {
 		c.AvoidHostsBelow = conf.RMAvoidHostsBelow.Get(cfg)
 	}

@@ -3,7 +3,9 @@ package rm
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/topology"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/ha"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 )
 
@@ -22,8 +25,10 @@ import (
 // many, so whatever a term starts must end with its context.
 type term struct {
 	*services
-	ports ports
-	tasks *errgroup.Group // an error from one ends the term
+	daemon *Daemon
+	lease  *ha.Lease // nil without HA
+	ctx    context.Context
+	tasks  *errgroup.Group // an error from one ends the term
 }
 
 // services is what the RPC services of a term share.
@@ -37,44 +42,79 @@ type services struct {
 	needsGroups atomic.Bool // whether the present queues look at users' groups
 }
 
-// startTerm takes up the stored state and serves it until ctx ends.
-func (d *Daemon) startTerm(ctx context.Context, cfg *conf.Config) (*term, error) {
-	log := d.log
+// fenceCheck is how often a term with rivals looks whether one of them has claimed the store.
+const fenceCheck = time.Second
+
+// draft builds a term's services and books from the files and the stores. It changes nothing, so that a standby can rehearse with it.
+func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.Store, log *slog.Logger) (*services, *cluster.Cluster, error) {
 	settings, err := readSettings(cfg, log)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	authority, err := auth.New(cfg, log)
-	if err != nil {
-		return nil, err
-	}
-	records := store.New(d.backend, log)
 	state, err := records.Load(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-
-	webAddress := d.ports.of(conf.RMWebAddress).Advertised().String()
+	for _, why := range state.Damaged {
+		log.Error("passing over a damaged record in the state store", "error", why)
+	}
+	webAddress := c.ports.of(conf.RMWebAddress).Advertised().String()
 	settings.cluster.WebURL = "http://" + webAddress
 	settings.cluster.ProxyURL = "http://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
 	books := settings.openBooks(state)
 
-	tasks, ctx := errgroup.WithContext(ctx)
-	s := &services{settings: settings, auth: authority, attributes: newAttributes(), log: log}
+	s := &services{settings: settings, auth: c.auth, attributes: newAttributes(), log: log}
 	s.needsGroups.Store(settings.queues.NeedsGroups)
-	s.core = newCore(books, records, newLauncher(ctx, cfg, settings.types, log), log)
-	t := &term{services: s, ports: d.ports, tasks: tasks}
-	tasks.Go(func() error { s.core.run(ctx); return nil })
-	t.serveRPC(ctx)
-	front := d.newFront(cfg, authority)
-	tasks.Go(func() error { return front.serveActive(ctx, s) })
+	return s, books, nil
+}
 
-	log.Info("ResourceManager is up", "address", d.ports.of(conf.RMAddress).Advertised(),
-		"web", settings.cluster.WebURL, "scheduler", settings.queues.Scheduler)
+// startTerm claims the store and takes up its state, for as long as ctx lasts. The mandate is nil without HA.
+func (c *candidate) startTerm(ctx context.Context, cfg *conf.Config, mandate *ha.Mandate) (*term, error) {
+	if err := c.backend.Claim(ctx); err != nil {
+		return nil, fmt.Errorf("open the state store: %w", err)
+	}
+	records := store.New(c.backend, c.log)
+	s, books, err := c.draft(ctx, cfg, records, c.log)
+	if err == nil && mandate != nil && !mandate.Forced {
+		err = spare(books)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	t := &term{services: s, daemon: c.Daemon}
+	t.tasks, t.ctx = errgroup.WithContext(ctx)
+	launcher := newLauncher(t.ctx, cfg, s.types, c.log)
+	var checks <-chan time.Time
+	if mandate != nil {
+		t.lease, checks = mandate.Lease, time.Tick(fenceCheck)
+		launcher.options.Dial = mandate.Dial
+	}
+	begun := books.Begun()
+	s.core = newCore(books, records, launcher, c.log)
+	t.tasks.Go(func() error { s.core.run(t.ctx); return nil })
+	t.tasks.Go(func() error { return records.Run(t.ctx, s.core, checks) })
+	if err := s.core.await(t.ctx, begun); err != nil {
+		t.tasks.Go(func() error { return fmt.Errorf("store the new epoch: %w", cmp.Or(records.Trouble(), err)) })
+		return nil, t.Wait()
+	}
 	return t, nil
 }
 
-// openBooks builds the core's state. It has no effect outside, so that a standby can rehearse with it.
+// Serve starts to take connections on all but the admin port, whose server it returns.
+func (t *term) Serve() *hadooprpc.Server {
+	admin := t.serveRPC(t.ctx)
+	front := t.daemon.newFront(t.cfg, t.auth)
+	t.tasks.Go(func() error { return front.serveActive(t.ctx, t.services) })
+	t.log.Info("ResourceManager is up", "address", t.daemon.ports.of(conf.RMAddress).Advertised(),
+		"web", t.cluster.WebURL, "scheduler", t.queues.Scheduler)
+	return admin
+}
+
+func (t *term) Done() <-chan struct{} { return t.ctx.Done() }
+func (t *term) Wait() error           { return t.tasks.Wait() }
+
+// openBooks builds the core's state.
 func (s *settings) openBooks(state *store.State) *cluster.Cluster {
 	books := cluster.New(time.Now(), s.cluster, s.queues, state)
 	books.StartHosts(s.hosts)
@@ -82,14 +122,14 @@ func (s *settings) openBooks(state *store.State) *cluster.Cluster {
 	return books
 }
 
-func (t *term) serveRPC(ctx context.Context) {
+func (t *term) serveRPC(ctx context.Context) (admin *hadooprpc.Server) {
 	s := t.services
 	clients, masters, admins := &clientService{s}, &masterService{s}, &adminService{services: s}
 	t.tasks.Go(func() error { admins.watchAllocations(ctx); return nil })
 	t.serve(ctx, conf.RMAddress, s.newServer(clients.login, false), clients.handle)
 	t.serve(ctx, conf.RMSchedulerAddress, s.newServer(masters.login, true), masters.handle)
 	t.serve(ctx, conf.RMTrackerAddress, s.newServer(nil, false), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
-	t.serve(ctx, conf.RMAdminAddress, s.newServer(nil, false), admins.handle)
+	return t.adopt(ctx, s.newServer(nil, false), admins.handle)
 }
 
 func (s *services) newServer(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) *hadooprpc.Server {
@@ -98,13 +138,27 @@ func (s *services) newServer(login func([]byte) (hadooprpc.TokenLogin, error), t
 	return hadooprpc.NewServer(options)
 }
 
-func (t *term) serve(ctx context.Context, port conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) {
+func (t *term) serve(ctx context.Context, key conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) {
+	t.adopt(ctx, server, handle)
+	var port net.Listener = t.daemon.ports.of(key)
+	if t.lease != nil {
+		port = t.lease.GuardAll(port)
+	}
+	t.serveOn(server, port)
+}
+
+// adopt gives a server its methods, and closes it at the term's end.
+func (t *term) adopt(ctx context.Context, server *hadooprpc.Server, handle func(*hadooprpc.Server)) *hadooprpc.Server {
 	handle(server)
-	t.tasks.Go(func() error { return server.Serve(t.ports.of(port)) })
 	t.tasks.Go(func() error {
 		<-ctx.Done()
 		return server.Close()
 	})
+	return server
+}
+
+func (t *term) serveOn(server *hadooprpc.Server, port net.Listener) {
+	t.tasks.Go(func() error { return server.Serve(port) })
 }
 
 func (s *services) metrics() (metrics cluster.Metrics) {

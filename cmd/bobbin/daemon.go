@@ -15,7 +15,9 @@ import (
 )
 
 func newResourceManagerCommand() *cobra.Command {
-	return newDaemonCommand("resourcemanager", "Run a ResourceManager in the foreground", conf.ResourceManager, rm.Start)
+	cmd := newDaemonCommand("resourcemanager", "Run a ResourceManager in the foreground", conf.ResourceManager, rm.Start)
+	cmd.AddCommand(newSetStoreAsideCommand())
+	return cmd
 }
 
 func newNodeManagerCommand() *cobra.Command {

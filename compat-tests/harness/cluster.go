@@ -32,7 +32,7 @@ type Cluster struct {
 	RM       *Daemon
 	NMs      []*Node
 
-	rpc *hadooprpc.Client
+	rpc hadooprpc.Invoker
 }
 
 // Node is an NM.
@@ -99,8 +99,9 @@ func New(t T, o Options) *Cluster {
 		"yarn.nodemanager.remote-app-log-dir": own + "-logs",
 	}, o.Settings)
 	WriteConf(t, c.ConfDir, c.Settings)
-	c.rpc = hadooprpc.NewClient(c.Settings["yarn.resourcemanager.address"], hadooprpc.ClientOptions{})
-	t.Cleanup(func() { _ = c.rpc.Close() })
+	rpc := hadooprpc.NewClient(c.Settings["yarn.resourcemanager.address"], hadooprpc.ClientOptions{})
+	t.Cleanup(func() { _ = rpc.Close() })
+	c.rpc = rpc
 	pairing := cmp.Or(o.Pairing, Current())
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
 	if pairing.RM == Stock { // whose default is one folder for the whole host

@@ -34,6 +34,8 @@ var run struct {
 	pairing Pairing
 	hdfs    shared[*HDFS]
 	cluster shared[*Cluster]
+
+	zooKeeper shared[*ZooKeeper]
 }
 
 // Main runs a package's tests once for each pairing that $BOBBIN_PAIRINGS names, and exits.
@@ -61,6 +63,7 @@ func Command(body func(T)) {
 	run.pairing = AllBobbin
 	if !Scoped(func(t T) {
 		run.dir = startReaper(t)
+		t.Cleanup(run.zooKeeper.close)
 		t.Cleanup(run.hdfs.close)
 		t.Cleanup(run.cluster.close)
 		body(t)

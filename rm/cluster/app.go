@@ -27,6 +27,7 @@ type app struct {
 	accepted *Promise
 	slot     *scheduler.App // from its admission until it is retired
 	retired  bool
+	foreign  *pb.ApplicationStateData // what an earlier ResourceManager stored and we have no use for
 
 	submitted, launched, deadline time.Time
 	lifetime                      timer
@@ -136,8 +137,11 @@ func (c *Cluster) retire(a *app) {
 	a.logsDue = c.now.Add(c.cfg.LogStatusTimeout)
 
 	c.completed = append(c.completed, a)
+	if i := len(c.completed) - 1 - (c.cfg.MaxCompletedApps - c.cfg.UnstoredApps); i >= 0 {
+		c.unstore(c.completed[i])
+	}
 	for len(c.completed) > c.cfg.MaxCompletedApps {
-		c.forget(c.completed[0])
+		delete(c.apps, c.completed[0].id)
 		c.completed[0] = nil
 		c.completed = c.completed[1:]
 	}
@@ -149,8 +153,7 @@ var outcomes = map[pb.YarnApplicationState]scheduler.Outcome{
 	pb.YarnApplicationState_KILLED:   scheduler.Killed,
 }
 
-func (c *Cluster) forget(a *app) {
-	delete(c.apps, a.id)
+func (c *Cluster) unstore(a *app) {
 	for _, t := range a.attempts {
 		c.record(store.DeleteAttempt(t.id))
 	}

@@ -47,7 +47,8 @@ type attempt struct {
 	lastReply   *Allocation
 	introduced  introductions
 
-	usageBefore seconds // the application's, when this attempt began
+	foreign     *pb.ApplicationAttemptStateData // see app.foreign
+	usageBefore seconds                         // the application's, when this attempt began
 	granted     int32
 	preempted   Preempted
 }

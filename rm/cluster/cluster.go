@@ -30,8 +30,11 @@ type Cluster struct {
 	out      Effects
 	unstored []func(error) // what follows each write whose outcome is still to come
 	grants   []scheduler.Grant
-	paused   bool // nodes get time to report what they run before anything is granted
 	rate     rate // of grants
+
+	begun     *Promise
+	arrival   arrival
+	queueless []error // see Casualties
 
 	lastApp   int32
 	apps      map[ids.App]*app
@@ -80,12 +83,18 @@ func New(now time.Time, cfg Config, queues *queueconf.Tree, state *store.State) 
 		timers:      timers{origin: now},
 		pace:        pace{interval: cfg.HeartbeatInterval, since: now},
 	}
-	c.record(store.PutEpoch(state.Epoch + 1))
+	c.begun = newPromise()
+	c.persist(store.PutEpoch(state.Epoch+1), c.begun.settle)
+	c.awaitNodes(state.Roll)
 	c.startKeys(state.MasterKeys)
 	c.recoverDelegation(state)
 	c.recoverApps(state)
 	return c
 }
+
+// Begun promises that no later ResourceManager will take the same epoch. No
+// container may be handed out before, or its id could be given twice.
+func (c *Cluster) Begun() *Promise { return c.begun }
 
 // ID is the time of the start in Unix milliseconds. It names this
 // ResourceManager in application ids and container tokens.
@@ -114,7 +123,7 @@ func (c *Cluster) Schedule() {
 	clear(c.grants)
 }
 
-func (c *Cluster) schedulingDue() bool { return !c.paused && c.sched.Due(c.now) }
+func (c *Cluster) schedulingDue() bool { return c.sched.Due(c.now) }
 
 // NextTurn returns the time at which the cluster needs a turn even if no event comes.
 func (c *Cluster) NextTurn() time.Time {
@@ -122,10 +131,10 @@ func (c *Cluster) NextTurn() time.Time {
 		return c.now
 	}
 	next := c.timers.next()
-	if wake, ok := c.sched.NextWake(); ok && !c.paused && wake.Before(next) {
+	if wake, ok := c.sched.NextWake(); ok && wake.Before(next) {
 		next = wake
 	}
-	if round, ok := c.sched.NextPreemption(); ok && !c.paused && round.Before(next) {
+	if round, ok := c.sched.NextPreemption(); ok && !c.sharesUnknown() && round.Before(next) {
 		next = round
 	}
 	return next
@@ -153,6 +162,15 @@ func (c *Cluster) Stored(outcomes []error) {
 	}
 }
 
+// Withdrawn takes the failure of optional writes ahead of their turn; see [store.Listener].
+func (c *Cluster) Withdrawn(places []int, why error) {
+	for _, place := range places {
+		then := c.unstored[place]
+		c.unstored[place] = nil
+		then(why)
+	}
+}
+
 // persist stores a record and calls then with the outcome, in a later turn.
 func (c *Cluster) persist(write store.Write, then func(error)) {
 	c.out.Writes = append(c.out.Writes, write)
@@ -165,7 +183,7 @@ func (c *Cluster) record(write store.Write) { c.persist(write, nil) }
 // promise stores a change that has been made, and undoes it if the store refuses.
 func (c *Cluster) promise(write store.Write, undo func()) *Promise {
 	p := newPromise()
-	c.persist(write, func(err error) {
+	c.persist(write.Optional(), func(err error) {
 		if err != nil {
 			undo()
 		}

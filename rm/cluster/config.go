@@ -18,7 +18,7 @@ type Config struct {
 	SilentBeats       int // how many intervals of silence end a node's grants
 	NodeExpiry        time.Duration
 	UntrackedExpiry   time.Duration // how long a departed node that no host file names stays listed
-	// SettleTime is how long after the start nodes are taken to be still arriving.
+	// SettleTime is how long after the start nodes are taken to be still arriving, unless all are known to be back.
 	SettleTime time.Duration
 
 	MasterExpiry       time.Duration
@@ -28,6 +28,8 @@ type Config struct {
 	// AvoidHostsBelow is the share of hosts below which a master avoids those on which it has failed.
 	AvoidHostsBelow  float64
 	MaxCompletedApps int
+	// UnstoredApps is how many of the oldest completed applications are kept in memory alone.
+	UnstoredApps     int
 	DiagnosticsLimit int // in bytes
 	// EagerTypes are the application types whose masters read every reply to
 	// allocate, and so can be given a grant by the call that asked for it.

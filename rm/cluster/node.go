@@ -108,7 +108,13 @@ func (n *node) present() bool {
 func (c *Cluster) setState(n *node, state pb.NodeState) {
 	c.nodeStats.States[n.state]--
 	c.nodeStats.States[state]++
+	was := n.present()
 	n.state, n.since = state, c.now
+	if was && !n.present() {
+		c.countNode(n.address.ID, -1)
+	} else if !was && n.present() {
+		c.countNode(n.address.ID, 1)
+	}
 	c.nodeChanged(n)
 	switch {
 	case state != nodeRunning && state != nodeDecommissioning:

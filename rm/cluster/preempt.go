@@ -49,7 +49,7 @@ func (c *Cluster) preempt() {
 
 func (c *Cluster) preemptionDue() bool {
 	next, ok := c.sched.NextPreemption()
-	return ok && !c.paused && !next.After(c.now)
+	return ok && !c.sharesUnknown() && !next.After(c.now)
 }
 
 // doom warns the master that the container will be taken.

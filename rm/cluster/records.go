@@ -3,6 +3,8 @@ package cluster
 import (
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -55,6 +57,9 @@ func (a *app) write() store.Write {
 		record.ApplicationSubmissionContext = pruned(a.context)
 		record.ApplicationState, record.Diagnostics, record.FinishTime = new(storedAppStates[v.state]), &v.diagnostics, millis(v.at)
 	}
+	if a.foreign != nil {
+		proto.Merge(record, a.foreign)
+	}
 	return store.PutApp(a.id, record)
 }
 
@@ -87,5 +92,14 @@ func (c *Cluster) attemptWrite(t *attempt) store.Write {
 		record.Diagnostics, record.AmContainerExitStatus = &end.diagnostics, &end.exit
 		record.FinalTrackingUrl, record.FinishTime = new(t.trackingURL), millis(end.at)
 	}
+	if t.foreign != nil {
+		proto.Merge(record, t.foreign)
+	}
 	return store.PutAttempt(t.id, record)
+}
+
+// withUnknown gives kept the fields of a record that our .proto files lack, as a later Hadoop's may.
+func withUnknown[M proto.Message](kept, record M) M {
+	kept.ProtoReflect().SetUnknown(record.ProtoReflect().GetUnknown())
+	return kept
 }

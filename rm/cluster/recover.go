@@ -1,12 +1,35 @@
 package cluster
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/scheduler"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 )
+
+// tidyingTime is how long after it has unregistered a master is thought likely to be still running.
+const tidyingTime = time.Minute
+
+// Casualties names the stored applications that have lost their queue or label under the present configuration.
+func (c *Cluster) Casualties() []error {
+	casualties := slices.Clone(c.queueless)
+	for _, a := range c.apps {
+		if a.verdict != nil {
+			continue
+		}
+		if err := c.checkLabels(a); err != nil {
+			casualties = append(casualties, fmt.Errorf("%s would lose its node label: %w", a.id, err))
+		}
+	}
+	slices.SortFunc(casualties, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return casualties
+}
 
 // recoverApps takes up the stored applications. Their containers and asks are
 // not stored: nodes and masters register again and report them.
@@ -27,15 +50,47 @@ func (c *Cluster) recoverApps(state *store.State) {
 			c.recoverAttempt(a, attempt)
 		}
 		if a.verdict == nil {
+			a.foreign = withUnknown(&pb.ApplicationStateData{CallerContext: record.CallerContext, StartTime: record.StartTime}, record)
 			c.resume(a)
 		} else {
 			c.abandon(a.current())
+			c.letTidyUp(a)
 			c.retire(a)
 		}
 	}
-	if c.paused {
-		c.after(new(timer), c.cfg.SettleTime, func() { c.paused = false })
+}
+
+// letTidyUp keeps a master that has just unregistered from being killed as a
+// stray. It may not even have had its answer.
+func (c *Cluster) letTidyUp(a *app) {
+	t := a.current()
+	if t == nil || t.state != attemptFinished || t.master == nil || c.now.Sub(t.end.at) > tidyingTime {
+		return
 	}
+	slot, err := c.sched.Admit(a.resubmission())
+	if err != nil {
+		return
+	}
+	a.slot, slot.Owner = slot, a
+	c.sched.ResumeAttempt(slot, t.id, t.master.Size)
+	c.sched.EndAttempt(slot)
+	t.state, t.closed = attemptFinishing, false
+	c.heardFrom(t)
+	c.awaitMaster(t)
+}
+
+func (a *app) resubmission() (scheduler.Submission, scheduler.Placement) {
+	return scheduler.Submission{ID: a.id, User: scheduler.User{Name: a.user}, Queue: a.queue(), Recovered: true},
+		scheduler.Placement{Queue: a.queue(), Priority: a.priority()}
+}
+
+// checkLabels reports whether the labels that an application was submitted with are still open to it.
+func (c *Cluster) checkLabels(a *app) error {
+	asks := []scheduler.Ask{{Place: scheduler.Anywhere, Label: a.context.GetNodeLabelExpression()}}
+	if len(a.masterAsks) > 0 {
+		asks = append(asks, scheduler.Ask{Place: scheduler.Anywhere, Label: a.masterAsks[0].Label})
+	}
+	return c.normalize(asks, a.queue())
 }
 
 func keyOf[K, V comparable](m map[K]V, value V) (key K, ok bool) {
@@ -66,6 +121,8 @@ func (c *Cluster) recoverAttempt(a *app, record *pb.ApplicationAttemptStateData)
 			state: final, status: record.FinalApplicationStatus, exit: record.GetAmContainerExitStatus(),
 			diagnostics: record.GetDiagnostics(), at: fromMillis(record.GetFinishTime()),
 		}
+	} else {
+		t.foreign = withUnknown(&pb.ApplicationAttemptStateData{AppAttemptTokens: record.AppAttemptTokens}, record)
 	}
 }
 
@@ -78,7 +135,7 @@ func (c *Cluster) abandon(t *attempt) {
 
 // resume goes on with an application from the last step that was stored.
 func (c *Cluster) resume(a *app) {
-	c.paused = true
+	c.arrival.resumed = true
 	t := a.current()
 	var err error
 	if a.masterAsks, err = c.masterAsks(a.context); err != nil {
@@ -93,15 +150,18 @@ func (c *Cluster) resume(a *app) {
 		}
 		masterSize = a.masterAsks[i].Size
 	}
-	sub := scheduler.Submission{ID: a.id, User: scheduler.User{Name: a.user}, Queue: a.queue(), Recovered: true}
-	switch {
-	case !c.admit(a, sub, scheduler.Placement{Queue: a.queue(), Priority: a.priority()}):
+	if sub, placement := a.resubmission(); !c.admit(a, sub, placement) {
+		c.queueless = append(c.queueless, fmt.Errorf("%s would lose its queue %s: %s", a.id, a.queue(), a.verdict.diagnostics))
 		c.abandon(t)
+		return
+	}
+	switch {
 	case t == nil:
 		c.startAttempt(a)
 	case t.end == nil:
 		c.sched.ResumeAttempt(a.slot, t.id, masterSize)
 		c.heardFrom(t)
+		c.awaitMaster(t)
 	case t.state == attemptFinished:
 		c.endApp(a, pb.YarnApplicationState_FINISHED, t.end.diagnostics)
 	case t.state == attemptKilled:
@@ -118,7 +178,7 @@ func (c *Cluster) resume(a *app) {
 func (c *Cluster) adopt(n *node, reported *pb.NMContainerStatus) {
 	id := ids.ContainerFromProto(reported.GetContainerId())
 	a := c.apps[id.App()]
-	if a == nil || !a.recovered || a.verdict != nil || a.containers[id] != nil || id.Epoch() >= c.epoch {
+	if a == nil || !a.recovered || a.retired || a.containers[id] != nil || id.Epoch() >= c.epoch {
 		return
 	}
 	t, err := a.findAttempt(id.Attempt)
@@ -126,7 +186,7 @@ func (c *Cluster) adopt(n *node, reported *pb.NMContainerStatus) {
 		return
 	}
 	master := t.master != nil && t.master.ID == id
-	if t.end != nil && (master || !a.keeps()) {
+	if t.state != attemptFinishing && (a.verdict != nil || t.end != nil && (master || !a.keeps())) {
 		return
 	}
 	size := c.cfg.Types.FromProto(reported.GetResource()).Max(resource.Vector{})
@@ -135,7 +195,7 @@ func (c *Cluster) adopt(n *node, reported *pb.NMContainerStatus) {
 	if a.released[id] {
 		delete(a.released, id)
 		c.release(a, id)
-	} else if t.end != nil {
+	} else if t.closed {
 		a.mail.inherited = append(a.mail.inherited, k)
 	}
 }

@@ -35,9 +35,7 @@ func TestWorkSurvivesARestart(t *testing.T) {
 	s.wantUsed(3)
 	reply := j.call(asking(1, gib(1)))
 	want(t, "completions", len(completed(reply)), 2)
-	want(t, "grants while nodes may still be arriving", len(reply.Granted), 0)
-	s.pass(10 * time.Second)
-	want(t, "the new grant's epoch", j.poll().Granted[0].ID.Epoch(), 1)
+	want(t, "the new grant's epoch", reply.Granted[0].ID.Epoch(), 1)
 	j.wantState("RUNNING 1")
 }
 

@@ -20,7 +20,7 @@ func (c *Cluster) NewApp() ids.App {
 
 // MaxAllocation returns the largest container that a queue, or with "" the cluster, grants.
 func (c *Cluster) MaxAllocation(queue string) resource.Vector {
-	return c.sched.MaxAllocation(queue, c.now.Sub(c.started) > c.cfg.SettleTime)
+	return c.sched.MaxAllocation(queue, c.arrival.settled)
 }
 
 // Submit takes over a submission, and writes the queue and priority that it
@@ -62,7 +62,7 @@ func (c *Cluster) Submit(by Caller, context *pb.ApplicationSubmissionContext) (*
 	if placement.Lifetime > 0 {
 		c.setDeadline(a, c.now.Add(placement.Lifetime))
 	}
-	c.persist(a.write(), func(err error) {
+	c.persist(a.write().Optional(), func(err error) {
 		switch {
 		case a.verdict != nil: // killed in the meantime
 		case err != nil:

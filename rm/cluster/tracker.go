@@ -73,6 +73,9 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 	}
 	c.offer(n)
 	c.takeRegistration(n, req, first)
+	if first {
+		c.nodeArrived(n)
+	}
 	c.note("node registered", "node", id, "rack", address.Rack, "capacity", c.cfg.Types.Format(capacity),
 		"version", req.GetNmVersion(), "containers", len(n.containers))
 	return reply
@@ -145,6 +148,9 @@ func distinct[T comparable](list []T, compare func(a, b T) int) []T {
 	return slices.Compact(list)
 }
 
+// resyncInterval is short because a stock node may sleep for it before it registers again.
+const resyncInterval = 100 * time.Millisecond
+
 // turnAway answers the heartbeat of a node that isn't registered. One that we
 // have never seen is judged when it registers, since that needs its IP address.
 func (c *Cluster) turnAway(id ids.Node, n *node) Orders {
@@ -153,7 +159,9 @@ func (c *Cluster) turnAway(id ids.Node, n *node) Orders {
 			return c.refuse(pb.NodeAction_SHUTDOWN, "Disallowed NodeManager nodeId: %s hostname: %s. %s", id, id.Host, why)
 		}
 	}
-	return c.refuse(pb.NodeAction_RESYNC, "Node not found resyncing %s", id)
+	orders := c.refuse(pb.NodeAction_RESYNC, "Node not found resyncing %s", id)
+	orders.Interval = min(orders.Interval, resyncInterval)
+	return orders
 }
 
 // UnregisterNode takes a node's leave.

@@ -35,3 +35,17 @@ func (m *Memory) Commit(_ context.Context, changes []Change) error {
 	}
 	return nil
 }
+
+// Claim implements [Backend].
+func (*Memory) Claim(context.Context) error { return nil }
+
+// Close implements [Backend]. The records stay.
+func (*Memory) Close() error { return nil }
+
+// none is the backend of a ResourceManager without recovery.
+type none struct{}
+
+func (none) Load(context.Context) (map[string][]byte, error) { return nil, nil }
+func (none) Claim(context.Context) error                     { return nil }
+func (none) Commit(context.Context, []Change) error          { return nil }
+func (none) Close() error                                    { return nil }

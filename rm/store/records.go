@@ -15,7 +15,9 @@ import (
 
 // The keys are the paths that stock's ZooKeeper store uses below its root.
 const (
+	versionKey            = "RMVersionNode"
 	epochKey              = "EpochNode"
+	rollKey               = "BobbinNodeRoll" // ours alone; stock looks only at the names that it knows
 	masterKeysKey         = "AMRMTokenSecretManagerRoot"
 	appPrefix             = "RMAppRoot/"
 	delegationKeyPrefix   = "RMDTSecretManagerRoot/RMDTMasterKeysRoot/DelegationKey_"
@@ -26,9 +28,17 @@ const (
 // Write stores or deletes one record. A protobuf is encoded when it is
 // committed, so nothing that it points to may change after it is queued.
 type Write struct {
-	key     string
-	record  proto.Message
-	encoded []byte // of a record that is no protobuf
+	key      string
+	record   proto.Message
+	encoded  []byte // of a record that is no protobuf
+	optional bool
+}
+
+// Optional returns the write as one that fails while the store is unavailable,
+// where others wait. It suits a change that can be undone.
+func (w Write) Optional() Write {
+	w.optional = true
+	return w
 }
 
 func (w Write) change() (Change, error) {
@@ -101,4 +111,20 @@ func DeleteDelegationToken(sequence int32) Write {
 // PutDelegationSequence stores the sequence number of the latest delegation token.
 func PutDelegationSequence(sequence int32) Write {
 	return Write{key: delegationSequenceKey, encoded: binary.BigEndian.AppendUint32(nil, uint32(sequence))}
+}
+
+// Roll sums up the nodes that were registered in an epoch, so that the next can tell when all are back.
+type Roll struct {
+	Epoch  int64
+	Nodes  int64
+	Digest uint64 // the sum of the FNV-1a hashes of their ids
+}
+
+// rollVersion is the first byte of a stored roll, whose fields follow in big-endian order.
+const rollVersion = 1
+
+// PutRoll stores the roll.
+func PutRoll(roll Roll) Write {
+	encoded, _ := binary.Append([]byte{rollVersion}, binary.BigEndian, roll) // its size is fixed
+	return Write{key: rollKey, encoded: encoded}
 }

@@ -33,6 +33,14 @@ func (m *moody) Commit(ctx context.Context, changes []Change) error {
 	return m.Memory.Commit(ctx, changes)
 }
 
+type listener struct {
+	stored    chan []error
+	withdrawn chan []int
+}
+
+func (l listener) Stored(outcomes []error)         { l.stored <- outcomes }
+func (l listener) Withdrawn(places []int, _ error) { l.withdrawn <- places }
+
 func newStore(backend Backend) *Store { return New(backend, slog.New(slog.DiscardHandler)) }
 
 func putApp(number int32) Write {
@@ -44,7 +52,7 @@ func TestWritesDuringACommitShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		backend := new(moody)
 		s, flushed := newStore(backend), make(chan []error)
-		go s.Run(t.Context(), func(outcomes []error) { flushed <- outcomes })
+		go s.Run(t.Context(), listener{stored: flushed}, nil) //nolint:errcheck // nothing fences it
 		for i := range int32(4) {
 			s.Queue([]Write{putApp(i)})
 			synctest.Wait()
@@ -78,6 +86,35 @@ func TestFailures(t *testing.T) {
 	})
 }
 
+func TestWhileTheStoreIsUnavailableOptionalWritesFailAndOthersWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		failures := []error{errors.New("timed out"), ErrUnavailable, ErrUnavailable}
+		s := newStore(&moody{fail: func([]Change) (err error) {
+			if len(failures) > 0 {
+				err, failures = failures[0], failures[1:]
+			}
+			return err
+		}})
+		heard := listener{make(chan []error), make(chan []int)}
+		go s.Run(t.Context(), heard, nil) //nolint:errcheck // nothing fences it
+		s.Queue([]Write{putApp(1).Optional(), putApp(2)})
+		synctest.Wait()
+		s.Queue([]Write{putApp(3), putApp(4).Optional()})
+		if places := <-heard.withdrawn; !slices.Equal(places, []int{3}) { // the first may have been made
+			t.Errorf("withdrew %v", places)
+		}
+		if s.Trouble() == nil {
+			t.Error("no trouble is reported")
+		}
+		if outcomes := append(<-heard.stored, <-heard.stored...); !slices.Equal(outcomes, []error{nil, nil, nil, ErrUnavailable}) {
+			t.Errorf("outcomes are %v", outcomes)
+		}
+		if state, _ := s.Load(t.Context()); len(state.Apps) != 3 || s.Trouble() != nil {
+			t.Errorf("stored %v, with trouble %v", state.Apps, s.Trouble())
+		}
+	})
+}
+
 func TestLoadReturnsWhatWasStored(t *testing.T) {
 	s, key := newStore(new(Memory)), tokens.NewKey(-7)
 	attempt := ids.App{Cluster: 1, Number: 9999}.Attempt(1)
@@ -107,11 +144,16 @@ func TestLoadReturnsWhatWasStored(t *testing.T) {
 }
 
 func FuzzLoadNamesABadRecord(f *testing.F) {
-	for _, key := range []string{epochKey, masterKeysKey, delegationSequenceKey, delegationKeyPrefix, delegationTokenPrefix, appPrefix + "a", appPrefix + "a/b"} {
+	for _, key := range []string{versionKey, rollKey, appSplits + "1/a/b", epochKey, masterKeysKey, delegationSequenceKey, delegationKeyPrefix, delegationTokenPrefix, appPrefix + "a", appPrefix + "a/b"} {
 		f.Add(key, []byte{0xff})
 	}
 	f.Fuzz(func(t *testing.T, key string, value []byte) {
-		_, err := newStore(&Memory{records: map[string][]byte{key: value}}).Load(t.Context())
+		state, err := newStore(&Memory{records: map[string][]byte{key: value}}).Load(t.Context())
+		if err == nil {
+			err = errors.Join(state.Damaged...)
+		}
+		keyOfFile(key)
+		keyOfZnode(key)
 		if err != nil && !strings.Contains(err.Error(), key) {
 			t.Errorf("%v does not name %s", err, key)
 		}

@@ -1,0 +1,38 @@
+package rm
+
+import (
+	"context"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+)
+
+// storePatience is how long a call waits for a store that keeps failing.
+const storePatience = 5 * time.Second
+
+// Stored implements [store.Listener].
+func (k *core) Stored(outcomes []error) {
+	k.update(func(c *cluster.Cluster) { c.Stored(outcomes) })
+}
+
+// Withdrawn implements [store.Listener].
+func (k *core) Withdrawn(places []int, why error) {
+	k.update(func(c *cluster.Cluster) { c.Withdrawn(places, why) })
+}
+
+// await waits until a change is stored or undone, or the store has been failing for a while.
+func (k *core) await(ctx context.Context, promise *cluster.Promise) error {
+	for {
+		patient, cancel := context.WithTimeout(ctx, storePatience)
+		err := promise.Wait(patient)
+		timedOut := err != nil && patient.Err() != nil && ctx.Err() == nil
+		cancel()
+		if !timedOut {
+			return err
+		}
+		if trouble := k.store.Trouble(); trouble != nil {
+			return yarnerr.General.Errorf("The change is not stored yet, and takes effect only once it is: %v", trouble)
+		}
+	}
+}
