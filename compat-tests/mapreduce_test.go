@@ -2,7 +2,6 @@ package compat
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"testing"
@@ -18,19 +17,7 @@ func TestWordCount(t *testing.T) {
 
 func TestTeraSort(t *testing.T) {
 	t.Parallel()
-	const rows = 1_000_000 // of 100 bytes
-	c := harness.Shared(t)
-	dir := c.HDFS.TempDir(t)
-	generated := jobs.MapReduce(t, c, "teragen", "-Dmapreduce.job.maps=2", fmt.Sprint(rows), dir+"/in")
-	sorted := jobs.MapReduce(t, c, "terasort", "-Dmapreduce.job.reduces=2", dir+"/in", dir+"/sorted")
-	if got := sorted["Reduce shuffle bytes"]; got < rows*100 {
-		t.Errorf("only %d bytes went through the shuffle", got)
-	}
-	jobs.MapReduce(t, c, "teravalidate", dir+"/sorted", dir+"/report")
-	// Any row out of order would add a line to the report.
-	if got, want := c.HDFS.Read(t, dir+"/report/part-r-00000"), fmt.Sprintf("checksum\t%x\n", generated["CHECKSUM"]); got != want {
-		t.Errorf("teravalidate reports %q, want %q", got, want)
-	}
+	jobs.TeraSort(t, harness.Shared(t), 1_000_000)
 }
 
 func TestWrongShuffleHashIsRefused(t *testing.T) {

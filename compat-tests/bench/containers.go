@@ -19,12 +19,7 @@ const (
 )
 
 var _ = add(group{"containers", 65, func(t harness.T, s *side) []figure {
-	o := options(s.Pairing)
-	o.Settings = harness.Settings{
-		"yarn.nodemanager.resource.memory-mb":                                      fmt.Sprint(2 * shortContainers * 1024),
-		"yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments": fmt.Sprint(shortContainers),
-	}
-	c := harness.Start(t, o)
+	c := startRoomyNode(t, s, nil)
 	master, app := c.UnmanagedMaster(t)
 	rates, shares := make([]float64, 3), make([]float64, 3)
 	for i := range rates {
@@ -38,27 +33,41 @@ var _ = add(group{"containers", 65, func(t harness.T, s *side) []figure {
 	}
 }})
 
+// startRoomyNode starts a cluster whose one node takes hundreds of containers at once.
+func startRoomyNode(t harness.T, s *side, more harness.Settings) *harness.Cluster {
+	o := options(s.Pairing)
+	o.Settings = more.With(harness.Settings{
+		"yarn.nodemanager.resource.memory-mb":                                      fmt.Sprint(2 * shortContainers * 1024),
+		"yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments": fmt.Sprint(shortContainers),
+	})
+	return harness.Start(t, o)
+}
+
+func poll(t harness.T, master *client.Master) *pb.AllocateResponse {
+	time.Sleep(10 * time.Millisecond)
+	news, err := master.Allocate(context.Background(), 0)
+	harness.Check(t, err)
+	return news
+}
+
+func gather(t harness.T, master *client.Master, count int) (granted []*pb.Container) {
+	master.Ask(client.Ask{Count: int32(count), Size: &pb.Resource{Memory: new(int64(1024)), VirtualCores: new(int32(1))}})
+	for len(granted) < count {
+		granted = append(granted, poll(t, master).GetAllocatedContainers()...)
+	}
+	return granted
+}
+
 // containerRate gathers its grants first, and then times the way from the first start to the last end that the RM reports.
 func containerRate(t harness.T, master *client.Master) float64 {
-	ctx := context.Background()
-	allocate := func() *pb.AllocateResponse {
-		time.Sleep(10 * time.Millisecond)
-		news, err := master.Allocate(ctx, 0)
-		harness.Check(t, err)
-		return news
-	}
-	master.Ask(client.Ask{Count: shortContainers, Size: &pb.Resource{Memory: new(int64(1024)), VirtualCores: new(int32(1))}})
-	var granted []*pb.Container
-	for len(granted) < shortContainers {
-		granted = append(granted, allocate().GetAllocatedContainers()...)
-	}
+	ctx, granted := context.Background(), gather(t, master, shortContainers)
 	return shortContainers / seconds(func() {
 		inParallel(t, func(i int) error {
 			_, err := master.Nodes.Start(ctx, granted[i], &pb.ContainerLaunchContext{Command: []string{"true"}})
 			return err
 		})
 		for ended := 0; ended < shortContainers; {
-			for _, status := range allocate().GetCompletedContainerStatuses() {
+			for _, status := range poll(t, master).GetCompletedContainerStatuses() {
 				if ended++; status.GetExitStatus() != 0 {
 					t.Fatalf("a container failed: %s", status.GetDiagnostics())
 				}

@@ -19,7 +19,7 @@ var (
 )
 
 // MapReduce runs a job of the examples jar and returns its counters. The job must succeed on its first attempt,
-// in containers of its own, with no failed or killed task and no failed fetch.
+// in containers of its own, with no failed or killed task. Unless the nodes recover, no fetch may fail either.
 func MapReduce(t harness.T, c *harness.Cluster, args ...string) map[string]int64 {
 	t.Helper()
 	result := c.Example(args...).Run(t)
@@ -34,10 +34,16 @@ func MapReduce(t harness.T, c *harness.Cluster, args ...string) map[string]int64
 	if counters["Launched map tasks"] == 0 || !strings.Contains(result.Stderr, "uber mode : false") {
 		t.Fatalf("the job launched no task:\n%s", result.Stderr)
 	}
-	for _, name := range []string{"Failed map tasks", "Failed reduce tasks", "Killed map tasks", "Killed reduce tasks", "Failed Shuffles"} {
+	for _, name := range []string{"Failed map tasks", "Failed reduce tasks", "Killed map tasks", "Killed reduce tasks"} {
 		if counters[name] != 0 {
 			t.Fatalf("%s=%d:\n%s", name, counters[name], result.Stderr)
 		}
+	}
+	if c.Settings["yarn.nodemanager.recovery.enabled"] == "true" {
+		return counters
+	}
+	if counters["Failed Shuffles"] != 0 {
+		t.Fatalf("a fetch failed:\n%s", result.Stderr)
 	}
 	for container, log := range c.ContainerLogs(app, "syslog*") { // a retried fetch is in no counter
 		if warning := fetchWarnings.FindString(log); warning != "" {
@@ -57,6 +63,22 @@ func WordCount(t harness.T, c *harness.Cluster, files int) {
 		t.Fatalf("the reducers fetched %d map outputs, want %d", got, 2*files)
 	}
 	checkCounts(t, c.HDFS.Read(t, dir+"/out/part-r-00000")+c.HDFS.Read(t, dir+"/out/part-r-00001"), want)
+}
+
+// TeraSort generates, sorts and validates that many rows of 100 bytes.
+func TeraSort(t harness.T, c *harness.Cluster, rows int64) {
+	t.Helper()
+	dir := c.HDFS.TempDir(t)
+	generated := MapReduce(t, c, "teragen", "-Dmapreduce.job.maps=2", fmt.Sprint(rows), dir+"/in")
+	sorted := MapReduce(t, c, "terasort", "-Dmapreduce.job.reduces=2", dir+"/in", dir+"/sorted")
+	if got := sorted["Reduce shuffle bytes"]; got < rows*100 {
+		t.Fatalf("only %d bytes went through the shuffle", got)
+	}
+	MapReduce(t, c, "teravalidate", dir+"/sorted", dir+"/report")
+	// Any row out of order would add a line to the report.
+	if got, want := c.HDFS.Read(t, dir+"/report/part-r-00000"), fmt.Sprintf("checksum\t%x\n", generated["CHECKSUM"]); got != want {
+		t.Fatalf("teravalidate reports %q, want %q", got, want)
+	}
 }
 
 // writeWords fills dir with text and returns how often each word occurs.

@@ -10,3 +10,6 @@ func Point(string) {}
 
 // Without reports whether the named safeguard is to be left out.
 func Without(string) bool { return false }
+
+// Reboots returns a text that changes with each simulated power cut.
+func Reboots() string { return "" }

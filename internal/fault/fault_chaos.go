@@ -40,3 +40,6 @@ func Point(name string) {
 func Without(name string) bool {
 	return slices.Contains(strings.Split(os.Getenv("BOBBIN_WITHOUT"), ","), name)
 }
+
+// Reboots returns $BOBBIN_REBOOTS.
+func Reboots() string { return os.Getenv("BOBBIN_REBOOTS") }

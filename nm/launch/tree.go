@@ -16,6 +16,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/bobbin-yarn/bobbin/internal/fault"
 )
 
 // A tree identifies a container's processes. Its exported fields are the
@@ -47,7 +49,7 @@ func (t *tree) writeRecord(w io.Writer) error { return json.NewEncoder(w).Encode
 // BootID changes when the machine restarts.
 func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // where hidden, start times must do
-	return string(bytes.TrimSpace(id))
+	return string(bytes.TrimSpace(id)) + fault.Reboots()
 }
 
 func statOf(pid int) (procfs.ProcStat, error) {
