@@ -7,13 +7,11 @@ import (
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 )
 
-// conformanceSettings turn on all that a check can need, but for quickKeys.
+// conformanceSettings turn on all that a check can need, but for shortLives.
 var conformanceSettings = harness.Settings{
 	"yarn.acl.enable":                       "true",
 	"yarn.admin.acl":                        "conformance-admin",
 	"yarn.cluster.max-application-priority": "10",
-
-	"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms": "15000",
 
 	"yarn.scheduler.capacity.root.acl_administer_queue":      " ",
 	"yarn.scheduler.capacity.root.queues":                    "default,other",
@@ -22,11 +20,12 @@ var conformanceSettings = harness.Settings{
 	"yarn.scheduler.capacity.root.other.capacity":            "20",
 }
 
-// quickKeys roll as soon as the expiries allow. Those are too short for the checks whose masters and nodes fall silent.
-var quickKeys = harness.Settings{
+// shortLives let keys roll and grants expire within a minute. They are too short for the other checks on a busy machine.
+var shortLives = harness.Settings{
 	"yarn.am.liveness-monitor.expiry-interval-ms": "10000",
 	"yarn.nm.liveness-monitor.expiry-interval-ms": "10000",
 
+	"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms":        "30000",
 	"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs":     "31",
 	"yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs":        "31",
 	"yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs": "31",
@@ -42,7 +41,7 @@ func TestConformance(t *testing.T) {
 		name, only string
 		settings   harness.Settings
 	}{
-		{"rolling keys", "^Key", quickKeys},
+		{"expiry", "^Expiry", shortLives},
 		{"authentication", "", nil},
 		{"privacy", "", harness.Settings{protection: "privacy"}},
 		{"integrity", "Token.node|Token.scheduler|Delegation|Attempt.failing", harness.Settings{protection: "integrity"}}, // each kind of login
@@ -54,7 +53,7 @@ func TestConformance(t *testing.T) {
 			t.Logf("%s:\n%s", run.name, result.Stdout)
 			output := result.Stdout
 			if run.only == "" {
-				output = strings.ReplaceAll(output, "SKIP Key.", "")
+				output = strings.ReplaceAll(output, "SKIP Expiry.", "")
 			}
 			if result.Code != 0 || strings.Contains(output, "SKIP ") {
 				t.Errorf("%s: exit code %d; every check must run and pass\n%.2000s", run.name, result.Code, result.Stderr)

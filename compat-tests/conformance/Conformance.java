@@ -23,7 +23,7 @@ public final class Conformance {
   private static final List<Class<? extends Topic>> TOPICS =
       List.of(
           TokenChecks.class,
-          KeyChecks.class,
+          ExpiryChecks.class,
           ApplicationChecks.class,
           AttemptChecks.class,
           ClusterChecks.class,

@@ -1,10 +1,8 @@
 package conformance;
 
-import static conformance.Expect.assume;
 import static conformance.Expect.equal;
 import static conformance.Expect.fails;
 import static conformance.Expect.failsFor;
-import static conformance.Expect.says;
 
 import java.util.List;
 import javax.security.sasl.SaslException;
@@ -16,20 +14,17 @@ import org.apache.hadoop.yarn.api.ApplicationMasterProtocol;
 import org.apache.hadoop.yarn.api.ContainerManagementProtocol;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.GetContainerStatusesRequest;
-import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerState;
-import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Token;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.security.ContainerTokenIdentifier;
 import org.apache.hadoop.yarn.security.NMTokenIdentifier;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
 import org.apache.hadoop.yarn.util.ConverterUtils;
 
-/** Missing, forged, expired, replayed and other applications' tokens. */
+/** Missing, forged, replayed and other applications' tokens. */
 final class TokenChecks extends Topic {
   private static final String NO_TOKEN = "SIMPLE authentication is not enabled";
   private static final String WRONG_PASSWORD = "Mismatched response";
@@ -40,22 +35,6 @@ final class TokenChecks extends Topic {
     password[0] ^= 1;
     return Token.newInstance(
         token.getIdentifier().array(), token.getKind(), password, token.getService());
-  }
-
-  @Check
-  void containerTokenExpiresWithItsGrant() throws Exception {
-    String key = YarnConfiguration.RM_CONTAINER_ALLOC_EXPIRY_INTERVAL_MS;
-    assume(cluster().conf().getLong(key, Long.MAX_VALUE) <= 30_000, key + " of at most 30000");
-    Master master = master();
-    Task task = master.task();
-    ContainerStatus end = master.endOf(task.id());
-    equal("the exit status", ContainerExitStatus.ABORTED, end.getExitStatus());
-    says(end.getDiagnostics(), "Container expired since it was unused");
-    failsFor(
-        task.id(),
-        YarnException.class,
-        "This token is expired",
-        task.tryStart(Task.launch("true")).getFailedRequests());
   }
 
   @Check

@@ -4,20 +4,41 @@ import static conformance.Expect.assume;
 import static conformance.Expect.await;
 import static conformance.Expect.equal;
 import static conformance.Expect.fails;
+import static conformance.Expect.failsFor;
+import static conformance.Expect.says;
 
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
 import org.apache.hadoop.security.token.SecretManager.InvalidToken;
 import org.apache.hadoop.yarn.api.ApplicationMasterProtocol;
+import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerState;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Token;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
 
-/** The rolling of the keys that sign tokens, which any job that runs for a day meets. */
-final class KeyChecks extends Topic {
+/** Tokens that expire, and the rolling of their keys, which any job that runs for a day meets. */
+final class ExpiryChecks extends Topic {
+  @Check
+  void containerTokenExpiresWithItsGrant() throws Exception {
+    String key = YarnConfiguration.RM_CONTAINER_ALLOC_EXPIRY_INTERVAL_MS;
+    assume(cluster().conf().getLong(key, Long.MAX_VALUE) <= 30_000, key + " of at most 30000");
+    Master master = master();
+    Task task = master.task();
+    ContainerStatus end = master.endOf(task.id());
+    equal("the exit status", ContainerExitStatus.ABORTED, end.getExitStatus());
+    says(end.getDiagnostics(), "Container expired since it was unused");
+    failsFor(
+        task.id(),
+        YarnException.class,
+        "This token is expired",
+        task.tryStart(Task.launch("true")).getFailedRequests());
+  }
+
   @Check
   void masterGetsANewTokenBeforeItsOldOneEnds() throws Exception {
     assumeQuick(YarnConfiguration.RM_AMRM_TOKEN_MASTER_KEY_ROLLING_INTERVAL_SECS);
