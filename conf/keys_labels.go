@@ -1,5 +1,7 @@
 package conf
 
+import "time"
+
 // Node labels in the ResourceManager.
 var (
 	LabelsOn            = Bool("yarn.node-labels.enabled", false)
@@ -9,4 +11,26 @@ var (
 
 	QueueLabels       = Verbatim(CapacityPrefix+"*.accessible-node-labels", "")
 	QueueDefaultLabel = Verbatim(CapacityPrefix+"*.default-node-label-expression", "")
+)
+
+// Who gives nodes their labels, and where the ResourceManager keeps them.
+var (
+	LabelSource     = Enum("yarn.node-labels.configuration-type", "centralized", "distributed", "delegated-centralized")
+	LabelStore      = String("yarn.node-labels.fs-store.root-dir", "")
+	LabelStoreClass = String("yarn.node-labels.fs-store.impl.class", "org.apache.hadoop.yarn.nodelabels.FileSystemNodeLabelsStore")
+	LabelStoreTries = Int("yarn.resourcemanager.nodestore-rootdir.num-retries", 1000, AtLeast(0))
+	LabelStorePause = Duration("yarn.resourcemanager.nodestore-rootdir.retry-interval-ms", time.Second, time.Millisecond)
+)
+
+const ownLabelPrefix = "yarn.nodemanager.node-labels."
+
+// The label that a node gives itself.
+var (
+	OwnLabelProvider = String(ownLabelPrefix+"provider", "")
+	OwnLabel         = String(ownLabelPrefix+"provider.configured-node-partition", "")
+	OwnLabelScript   = String(ownLabelPrefix+"provider.script.path", "")
+	OwnLabelOptions  = List(ownLabelPrefix+"provider.script.opts", "")
+	OwnLabelInterval = Duration(ownLabelPrefix+"provider.fetch-interval-ms", 10*time.Minute, time.Millisecond)
+	OwnLabelTimeout  = Duration(ownLabelPrefix+"provider.fetch-timeout-ms", 20*time.Minute, time.Millisecond, AtLeast(time.Millisecond))
+	OwnLabelResync   = Duration(ownLabelPrefix+"resync-interval-ms", 2*time.Minute, time.Millisecond)
 )

@@ -188,7 +188,6 @@ var noticeRules = []rule{
 	tell(ResourceManager, `RM.placement-constraints.handler`, "placement constraints are not supported"),
 	tell(ResourceManager, `RM.opportunistic-container-allocation.enabled`, "opportunistic containers are not supported"),
 	tell(NodeManager, `NM.opportunistic-* NM.distributed-scheduling.enabled`, "opportunistic containers are not supported"),
-	tell(ResourceManager, `yarn.node-labels.enabled`, "node labels are not supported"),
 	tell(ResourceManager, `RM.work-preserving-recovery.enabled`, "running containers always outlive a restart"),
 	tell(ResourceManager, `RM.*state-store.*retr* RM.ha.*.zk.retries hadoop.zk.num-retries hadoop.zk.retry-interval-ms RM.fail-fast yarn.fail-fast`,
 		"a failed write is repeated until it succeeds or another ResourceManager takes over"),

@@ -28,6 +28,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/localizer"
 	"github.com/bobbin-yarn/bobbin/nm/health"
+	"github.com/bobbin-yarn/bobbin/nm/label"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
 	"github.com/bobbin-yarn/bobbin/nm/logs"
 	"github.com/bobbin-yarn/bobbin/nm/memory"
@@ -42,6 +43,7 @@ type Daemon struct {
 	node       *node
 	authority  *auth.Authority
 	aggregated *logformat.Store
+	label      *label.Provider
 	rpc, web   *listen.Listener
 	closers    []func() // run last to first
 	registered chan struct{}
@@ -96,6 +98,9 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 		return err
 	}
 	if d.authority, err = auth.New(cfg, log); err != nil {
+		return err
+	}
+	if d.label, err = label.New(cfg, log); err != nil {
 		return err
 	}
 	if d.rpc, err = d.listen(ctx, conf.NMAddress.Endpoint(cfg)); err != nil {
@@ -225,7 +230,7 @@ func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 	server := newContainerServer(n, d.authority.ServerOptions())
 	rest := web.New(cfg, view{n, d.aggregated}, d.authority, n.health.ReadableLogDirs)
 	t := &tracker{node: n, endpoint: trackerEndpoint(cfg), options: auth.ClientOptions(cfg), active: sync.OnceFunc(func() { close(d.registered) })}
-	t.options.User = d.authority.Self()
+	t.options.User, t.label = d.authority.Self(), d.label
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(d.rpc) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/nm/label"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -28,6 +29,7 @@ type tracker struct {
 	node     *node
 	endpoint client.Endpoint
 	options  hadooprpc.ClientOptions
+	label    *label.Provider
 	active   func() // called at each answered heartbeat
 
 	rm         *client.Link
@@ -39,6 +41,7 @@ type tracker struct {
 func (t *tracker) run(ctx context.Context) error {
 	t.rm = client.NewLink(t.endpoint, t.options, t.node.log)
 	defer t.rm.Close()
+	t.label.Start(ctx)
 	for {
 		err := t.register(ctx)
 		if err == nil {
@@ -57,6 +60,7 @@ func (t *tracker) run(ctx context.Context) error {
 func (t *tracker) register(ctx context.Context) error {
 	n := t.node
 	req := n.registration()
+	req.NodeLabels = t.label.Report(true)
 	req.LogAggregationReportsForApps, t.unheard = t.unheard, nil
 	size := n.settings.types.Format(n.settings.types.FromProto(req.GetResource()))
 	resp, err := protocols.RegisterNodeManager.Call(ctx, t.rm, req)
@@ -67,6 +71,7 @@ func (t *tracker) register(ctx context.Context) error {
 		return fmt.Errorf("the ResourceManager refused node %s with %s: %s", n.id, size, resp.GetDiagnosticsMessage())
 	}
 	n.acceptRegistration(resp)
+	t.label.Heard(req.NodeLabels, resp)
 	t.registered = true
 	n.log.Info("registered with the ResourceManager", "node", n.id, "resources", size)
 	return nil
@@ -78,7 +83,7 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 	last := &pb.NodeHeartbeatResponse{}
 	for first := true; ; first = false {
 		req := n.heartbeat(last.GetResponseId())
-		req.TokenSequenceNo = new(last.GetTokenSequenceNo())
+		req.TokenSequenceNo, req.NodeLabels = new(last.GetTokenSequenceNo()), t.label.Report(false)
 		resp, err := t.send(ctx, req)
 		if err != nil {
 			return err
@@ -97,6 +102,7 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 			return nil
 		case pb.NodeAction_NORMAL:
 		}
+		t.label.Heard(req.NodeLabels, resp)
 		n.obey(resp)
 		n.recorder.catchUp()
 		t.active()

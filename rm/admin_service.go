@@ -40,6 +40,7 @@ func (s *adminService) handle(server *hadooprpc.Server) {
 	forAdmins(s, server, protocols.UpdateNodeResource, s.resizeNodes)
 	forAdmins(s, server, protocols.GetGroupsForUser, s.groups)
 	forAdmins(s, server, protocols.MapAttributesToNodes, s.mapAttributes)
+	s.handleLabels(server)
 	s.handleFeaturesOff(server)
 }
 

@@ -167,3 +167,8 @@ func (s *clientService) containers(ctx context.Context, req *pb.GetContainersReq
 	})
 	return &pb.GetContainersResponse{Containers: reports}, err
 }
+
+func (s *clientService) why(ctx context.Context, req *pb.WhyRequest) (*pb.WhyResponse, error) {
+	by, id := s.caller(ctx), ids.AppFromProto(req.GetApplicationId())
+	return query(s.core, func(c *cluster.Cluster) (*pb.WhyResponse, error) { return c.Why(by, id) })
+}

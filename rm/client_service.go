@@ -36,6 +36,8 @@ func (s *clientService) handle(server *hadooprpc.Server) {
 	s.handleClusterReports(server)
 	s.handleDelegation(server)
 	s.attributes.handleReports(server)
+	s.labels.handleReports(server)
+	protocols.Why.Handle(server, s.why)
 	handleFeaturesOff(server)
 }
 

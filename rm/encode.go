@@ -34,6 +34,9 @@ func (s *settings) nodeReport(n cluster.NodeReport) *pb.NodeReport {
 		HealthReport: new(n.Health.GetHealthReport()), LastHealthReportTime: new(n.Health.GetLastHealthReportTime()),
 		ContainersUtilization: n.ContainerUse, NodeUtilization: n.HostUse,
 	}
+	if n.Label != "" {
+		report.NodeLabels = []string{n.Label}
+	}
 	if n.State == pb.NodeState_NS_DECOMMISSIONING && n.DrainTimeout >= 0 {
 		report.DecommissioningTimeout = new(uint32(n.DrainTimeout))
 	}

@@ -13,7 +13,7 @@ func always[Req, Resp any](server *hadooprpc.Server, method hadooprpc.Method[Req
 	method.Handle(server, func(context.Context, *Req) (*Resp, error) { return nil, err })
 }
 
-// handleFeaturesOff answers clients as stock does with reservations and node labels off.
+// handleFeaturesOff answers clients as stock does with reservations off.
 func handleFeaturesOff(server *hadooprpc.Server) {
 	noReservations := yarnerr.General.Errorf("Reservation is not enabled. Please enable & try again")
 	always(server, protocols.GetNewReservation, noReservations)
@@ -21,19 +21,10 @@ func handleFeaturesOff(server *hadooprpc.Server) {
 	always(server, protocols.UpdateReservation, noReservations)
 	always(server, protocols.DeleteReservation, noReservations)
 	always(server, protocols.ListReservations, noReservations)
-
-	always(server, protocols.GetClusterNodeLabels, nil)
-	always(server, protocols.GetNodeToLabels, nil)
-	always(server, protocols.GetLabelsToNodes, nil)
 }
 
-// handleFeaturesOff answers administrators as stock does with node labels, service ACLs and federation off.
+// handleFeaturesOff answers administrators as stock does with service ACLs and federation off.
 func (s *adminService) handleFeaturesOff(server *hadooprpc.Server) {
-	noLabels := wrapped(yarnerr.IO.Errorf("Node-label-based scheduling is disabled. Please check yarn.node-labels.enabled"))
-	refuseAdmins(s, server, protocols.AddToClusterNodeLabels, noLabels)
-	refuseAdmins(s, server, protocols.RemoveFromClusterNodeLabels, noLabels)
-	refuseAdmins(s, server, protocols.ReplaceLabelsOnNodes, noLabels)
-
 	always(server, protocols.RefreshServiceAcls,
 		wrapped(yarnerr.IO.Errorf("Service Authorization (hadoop.security.authorization) not enabled.")))
 
@@ -44,10 +35,6 @@ func (s *adminService) handleFeaturesOff(server *hadooprpc.Server) {
 	forRouters(server, protocols.ListFederationQueuePolicies)
 	forRouters(server, protocols.DeleteFederationApplication)
 	forRouters(server, protocols.DeleteFederationPoliciesByQueues)
-}
-
-func refuseAdmins[Req, Resp any](s *adminService, server *hadooprpc.Server, method hadooprpc.Method[Req, Resp], err error) {
-	forAdmins(s, server, method, func(context.Context, *Req) (*Resp, error) { return nil, err })
 }
 
 func forRouters[Req, Resp any](server *hadooprpc.Server, method hadooprpc.Method[Req, Resp]) {

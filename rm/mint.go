@@ -48,7 +48,7 @@ func (m *mint) identify(b []byte, g *cluster.Grant) []byte {
 		b, _ = proto.MarshalOptions{}.MarshalAppend(b, signer.Logs) // it has no required field
 		b = pbwire.Close(b, logs)
 	}
-	b = pbwire.Int(pbwire.Bytes(b, 11, ""), 12, kind)
+	b = pbwire.Int(pbwire.Bytes(b, 11, g.Label), 12, kind)
 	b = pbwire.Int(b, 13, pb.ExecutionType_GUARANTEED)
 	return pbwire.Int(pbwire.Int(b, 14, g.Version), 15, g.RequestID)
 }

@@ -37,6 +37,7 @@ type services struct {
 	core       *core
 	auth       *auth.Authority
 	attributes *attributes
+	labels     *nodeLabels
 	log        *slog.Logger
 
 	needsGroups atomic.Bool // whether the present queues look at users' groups
@@ -65,7 +66,7 @@ func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.
 
 	s := &services{settings: settings, auth: c.auth, attributes: newAttributes(), log: log}
 	s.needsGroups.Store(settings.queues.NeedsGroups)
-	return s, books, nil
+	return s, books, s.openLabels(ctx, books)
 }
 
 // startTerm claims the store and takes up its state, for as long as ctx lasts. The mandate is nil without HA.

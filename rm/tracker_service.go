@@ -62,6 +62,7 @@ func (s *trackerService) register(ctx context.Context, req *pb.RegisterNodeManag
 		resp.Resource = s.types.Proto(*orders.Capacity)
 	}
 	resp.AreNodeAttributesAcceptedByRm, resp.DiagnosticsMessage = s.takeAttributes(id, req.GetNodeAttributes())
+	resp.AreNodeLabelsAcceptedByRm = s.labels.take(id, req.GetNodeLabels(), &resp.DiagnosticsMessage)
 	return resp, nil
 }
 
@@ -162,6 +163,7 @@ func (s *trackerService) rareOrders(req *pb.NodeHeartbeatRequest, orders *cluste
 	}
 	node := ids.NodeFromProto(req.GetNodeStatus().GetNodeId())
 	resp.AreNodeAttributesAcceptedByRm, resp.DiagnosticsMessage = s.takeAttributes(node, req.GetNodeAttributes())
+	resp.AreNodeLabelsAcceptedByRm = s.labels.take(node, req.GetNodeLabels(), &resp.DiagnosticsMessage)
 	return resp
 }
 

@@ -42,6 +42,8 @@ type Command struct {
 
 	// options are in order of precedence: the first given one that has an action is run.
 	options []option
+	// operand, if set, describes the one word that the command takes without an option.
+	operand *option
 	// action, if set, is run where no option has one.
 	action func(*call) error
 	// idleStatus is the status when there is nothing to run, and faultStatus after an unforeseen error.
@@ -52,7 +54,7 @@ type Command struct {
 func Commands() []*Command {
 	return []*Command{
 		applicationCommand(), attemptCommand(), containerCommand(), nodeCommand(), queueCommand(),
-		clusterCommand(), logsCommand(), adminCommand(), topCommand(),
+		clusterCommand(), logsCommand(), adminCommand(), topCommand(), whyCommand(),
 	}
 }
 
@@ -112,8 +114,8 @@ func (c *call) run(words []string) (err error) {
 		c.printf("%s", c.command.Usage())
 		return nil
 	}
-	if len(c.args.stray) > 0 {
-		return c.misuse(fmt.Errorf("unexpected argument %q", c.args.stray[0]))
+	if stray := c.args.stray; len(stray) > 1 || len(stray) > 0 && c.command.operand == nil {
+		return c.misuse(fmt.Errorf("unexpected argument %q", stray[len(stray)-1]))
 	}
 	action, err := c.choose()
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ type completer func(*call) []string
 func (cmd *Command) Complete(ctx context.Context, env Env, args []string, partial string) []string {
 	options := cmd.allOptions()
 	var candidates []string
-	if o := awaiting(options, args); o != nil && !strings.HasPrefix(partial, "-") {
+	if o := cmp.Or(awaiting(options, args), cmd.operand); o != nil && !strings.HasPrefix(partial, "-") {
 		ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 		defer cancel()
 		c := &call{Env: env, ctx: ctx, command: cmd}

@@ -147,8 +147,13 @@ func splitList(text string) []string {
 // Usage returns the command's help text.
 func (cmd *Command) Usage() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "usage: bobbin %s [OPTION]...\n%s.\n\n", cmd.Name, cmd.Short)
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	if o := cmd.operand; o == nil {
+		fmt.Fprintf(&b, "usage: bobbin %s [OPTION]...\n%s.\n\n", cmd.Name, cmd.Short)
+	} else {
+		fmt.Fprintf(&b, "usage: bobbin %s [OPTION]... [%s]\n%s.\n\n", cmd.Name, o.value, cmd.Short)
+		fmt.Fprintf(w, " %s\t%s\n", o.value, o.help)
+	}
 	for _, o := range cmd.allOptions() {
 		if o.help != "" {
 			fmt.Fprintf(w, " -%s %s\t%s\n", o.name, o.value, o.help)

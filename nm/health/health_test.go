@@ -134,12 +134,14 @@ func TestScriptVerdicts(t *testing.T) {
 		"printf 'ERROR \\377'":                          "ERROR ?",
 		"#!/bin/sh\nseq 100000; echo ERROR late":        "ERROR late\n",
 	} {
-		s := script{path: write(t, filepath.Join(t.TempDir(), "check"), text), args: []string{"a b", "c"}, timeout: time.Minute}
+		s := script{timeout: time.Minute}
+		s.program.Path, s.program.Args = write(t, filepath.Join(t.TempDir(), "check"), text), []string{"a b", "c"}
 		if got := s.run(t.Context()); got != want {
 			t.Errorf("%q: %q, want %q", text, got, want)
 		}
 	}
-	slow := script{path: write(t, filepath.Join(t.TempDir(), "check"), "#!/bin/sh\nsleep 600"), timeout: 20 * time.Millisecond}
+	slow := script{timeout: 20 * time.Millisecond}
+	slow.program.Path = write(t, filepath.Join(t.TempDir(), "check"), "#!/bin/sh\nsleep 600")
 	if got := slow.run(t.Context()); got != "Node health script timed out" {
 		t.Errorf("a slow script: %q", got)
 	}

@@ -8,14 +8,13 @@ import (
 	"log/slog"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	runner "github.com/bobbin-yarn/bobbin/internal/script"
 )
 
 const (
@@ -25,8 +24,7 @@ const (
 )
 
 type script struct {
-	path              string
-	args, env         []string
+	program           runner.Script
 	interval, timeout time.Duration
 }
 
@@ -47,9 +45,10 @@ func configuredScripts(cfg *conf.Config, log *slog.Logger) ([]script, error) {
 			continue
 		}
 		scripts = append(scripts, script{
-			path:     path,
-			args:     strings.FieldsFunc(conf.HealthScriptOptions.For(name).Get(cfg), func(r rune) bool { return r == ',' }),
-			env:      cfg.Environ(),
+			program: runner.Script{
+				Path: path, Env: cfg.Environ(),
+				Args: strings.FieldsFunc(conf.HealthScriptOptions.For(name).Get(cfg), func(r rune) bool { return r == ',' }),
+			},
 			interval: cmp.Or(conf.HealthScriptInterval.For(name).Get(cfg), conf.HealthInterval.Get(cfg)),
 			timeout:  cmp.Or(conf.HealthScriptTimeout.For(name).Get(cfg), conf.HealthTimeout.Get(cfg)),
 		})
@@ -63,29 +62,17 @@ func (s script) run(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	var out scriptOutput
-	err := s.command(ctx, &out, s.path).Run()
-	if errors.Is(err, syscall.ENOEXEC) { // Java gives a file with no #! line to the shell
-		err = s.command(ctx, &out, "/bin/sh", s.path).Run()
-	}
+	err := s.program.Run(ctx, &out)
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return "Node health script timed out"
 	case exited:
 		return ""
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+	case err != nil:
 		return "Cannot run the node health script: " + err.Error()
 	}
 	return out.complaint()
-}
-
-func (s script) command(ctx context.Context, out *scriptOutput, words ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], s.args)...)
-	cmd.Env, cmd.Stdout = s.env, out
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second // a background child may keep the output open
-	return cmd
 }
 
 // A scriptOutput keeps the start of what a script prints, and its first ERROR

@@ -94,7 +94,7 @@ func (c *Cluster) startAttempt(a *app) {
 	t := a.addAttempt(a.id.Attempt(number), c.now, c.now)
 	a.state, t.state = pb.YarnApplicationState_ACCEPTED, attemptScheduled
 	var avoid []string
-	if float64(len(a.failedHosts)) < c.cfg.AvoidHostsBelow*float64(len(c.usableHosts)) {
+	if float64(len(a.failedHosts)) < c.cfg.AvoidHostsBelow*float64(min(len(c.usableHosts), c.sched.NumNodesIn(masterLabel(a.context)))) {
 		avoid = a.failedHosts
 	}
 	c.sched.StartAttempt(a.slot, t.id, a.masterAsks, avoid)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
+	"github.com/bobbin-yarn/bobbin/rm/labels"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 	"github.com/bobbin-yarn/bobbin/rm/scheduler"
 	"github.com/bobbin-yarn/bobbin/rm/store"
@@ -43,6 +44,7 @@ type Cluster struct {
 
 	nodes       map[ids.Node]*node
 	hosts       Hosts
+	labels      *labels.Table
 	capacities  map[ids.Node]resource.Vector // memory and cores that nodes get whatever they report
 	usableHosts map[string]int               // how many of the scheduler's nodes each host has
 	nodeStats   NodeStats
@@ -78,6 +80,7 @@ func New(now time.Time, cfg Config, queues *queueconf.Tree, state *store.State) 
 		}),
 		apps:        map[ids.App]*app{},
 		nodes:       map[ids.Node]*node{},
+		labels:      labels.NewTable(),
 		usableHosts: map[string]int{},
 		bySerial:    map[serial]*node{},
 		timers:      timers{origin: now},

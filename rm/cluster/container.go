@@ -44,7 +44,8 @@ type Grant struct {
 	Version   int32
 	Created   time.Time
 	Master    bool
-	NewNode   bool // its master has no token for its node
+	NewNode   bool   // its master has no token for its node
+	Label     string // that it was asked for with
 	Signer    *Signer
 }
 
@@ -88,7 +89,7 @@ func (k *container) size() resource.Vector {
 func (k *container) grant(signer *Signer) Grant {
 	return Grant{
 		ID: k.id(), Node: k.node.address, Size: k.size(), Priority: k.slot.Priority, RequestID: k.slot.RequestID,
-		Version: k.version, Created: k.created, Master: k.slot.Master, Signer: signer,
+		Version: k.version, Created: k.created, Master: k.slot.Master, Label: k.slot.Label(), Signer: signer,
 	}
 }
 

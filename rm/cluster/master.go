@@ -146,7 +146,7 @@ func (c *Cluster) Allocate(id ids.Attempt, demand Demand) (*Allocation, error) {
 		reply.MasterKey = next
 	}
 	totals := c.sched.Metrics()
-	reply.ClusterNodes, reply.ClusterCores = c.sched.NumNodes(), int(totals.Total[resource.VCores])
+	reply.ClusterNodes, reply.ClusterCores = c.sched.NumNodesFor(a.slot), int(totals.Total[resource.VCores])
 	reply.ClusterPending = totals.PendingContainers
 	return reply, nil
 }
@@ -154,11 +154,7 @@ func (c *Cluster) Allocate(id ids.Attempt, demand Demand) (*Allocation, error) {
 // check refuses the whole call for one fault, so that nothing of it is applied.
 func (c *Cluster) check(t *attempt, demand Demand) error {
 	a := t.app
-	for i, request := range demand.Request.GetAsk() {
-		if request.NodeLabelExpression == nil && request.GetResourceName() == scheduler.Anywhere {
-			demand.Asks[i].Label = a.context.GetNodeLabelExpression()
-		}
-	}
+	c.labelAsks(a, demand)
 	if err := c.normalize(demand.Asks, a.queue()); err != nil {
 		t.complaint = c.bounded(err.Error())
 		return err

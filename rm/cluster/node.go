@@ -38,6 +38,9 @@ type node struct {
 	capacity resource.Vector
 	slot     *scheduler.Node // nil while it is unhealthy or departed
 
+	label       string
+	wantedLabel *string // set if the node labels itself
+
 	silent     bool  // until its first heartbeat, and when it misses some
 	watch      timer // for silence, then for its expiry, then for its removal from the list
 	onSilence  func()
@@ -122,6 +125,7 @@ func (c *Cluster) setState(n *node, state pb.NodeState) {
 	case state == nodeRunning && n.slot == nil:
 		n.slot = c.sched.AddNode(n.address.ID, n.address.Rack, n.capacity)
 		n.slot.Owner = n
+		c.relabel(n)
 		c.usableHosts[n.address.ID.Host]++
 	}
 	if state != nodeDecommissioning {

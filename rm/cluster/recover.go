@@ -143,6 +143,9 @@ func (c *Cluster) resume(a *app) {
 		c.endApp(a, pb.YarnApplicationState_FAILED, err.Error())
 		return
 	}
+	if len(a.masterAsks) > 0 && masterRequest(a.context) == nil { // as stock stores a submission that gives only a size
+		a.amend(func(context *pb.ApplicationSubmissionContext) { c.labelMaster(context, &a.masterAsks[0], a.queue()) })
+	}
 	var masterSize resource.Vector
 	for i := range a.masterAsks {
 		if a.context.Resource != nil { // as it was rounded at submission

@@ -71,7 +71,7 @@ func (c *Cluster) AppReport(by Caller, id ids.App) (AppReport, error) {
 		TrackingUrl: new(unavailable), OriginalTrackingUrl: new(unavailable),
 	}}
 	if !a.unmanaged() {
-		report.AmNodeLabelExpression = new(labelText(new("")))
+		report.AmNodeLabelExpression = new(labelText(new(masterLabel(a.context))))
 	}
 	if !report.Viewable {
 		report.AppResourceUsage = c.noUsage()
@@ -128,17 +128,10 @@ func (c *Cluster) appDiagnostics(a *app) string {
 func (t *attempt) ended() bool { return t.closed || t.state == attemptFinishing }
 
 func (c *Cluster) attemptDiagnostics(t *attempt) string {
-	switch {
-	case t.ended():
+	if t.ended() {
 		return t.end.diagnostics
-	case t.state == attemptScheduled:
-		return c.sched.Why(c.now, t.app.slot)
-	case t.state == attemptRunning:
-		return cmp.Or(c.sched.Why(c.now, t.app.slot), t.complaint)
-	case t.state == attemptLaunched:
-		return "AM container is launched, waiting for AM container to Register with RM"
 	}
-	return "Scheduler has assigned a container for AM, waiting for AM container to be launched"
+	return cmp.Or(c.explain(t).Text, t.complaint)
 }
 
 func (c *Cluster) timeouts(a *app) []*pb.AppTimeoutsMap {

@@ -14,6 +14,7 @@ import (
 type NodeReport struct {
 	*Address
 	State                 pb.NodeState
+	Label                 string
 	Capacity, Used        resource.Vector
 	Containers            int
 	Health                *pb.NodeHealthStatus
@@ -23,7 +24,7 @@ type NodeReport struct {
 
 func (n *node) report() NodeReport {
 	report := NodeReport{
-		Address: n.address, State: n.state, Capacity: n.capacity, Containers: len(n.containers),
+		Address: n.address, State: n.state, Label: n.label, Capacity: n.capacity, Containers: len(n.containers),
 		Health: n.health, ContainerUse: n.containerUse, HostUse: n.hostUse, DrainTimeout: n.drainTimeout,
 	}
 	if n.slot != nil {

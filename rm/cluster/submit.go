@@ -49,6 +49,9 @@ func (c *Cluster) Submit(by Caller, context *pb.ApplicationSubmissionContext) (*
 	if err != nil {
 		return nil, err
 	}
+	if len(asks) > 0 {
+		c.labelMaster(context, &asks[0], placement.Queue)
+	}
 	if err := c.normalize(asks, placement.Queue); err != nil {
 		return nil, err
 	}
@@ -129,9 +132,6 @@ func (c *Cluster) masterAsks(context *pb.ApplicationSubmissionContext) ([]schedu
 	asks[0], asks[i] = asks[i], asks[0]
 	if slices.ContainsFunc(asks[1:], anywhere) {
 		return invalid("only one resource request with * is allowed")
-	}
-	if asks[0].Label == "" {
-		asks[0].Label = context.GetNodeLabelExpression()
 	}
 	for i := range asks {
 		asks[i].Size, asks[i].Count, asks[i].Priority = asks[0].Size, 1, 0

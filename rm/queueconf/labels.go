@@ -35,13 +35,8 @@ func readLabelling(cfg *conf.Config) Labelling {
 	}
 }
 
-// Enforce returns the label that an ask gets in an application with the given one.
-func (l *Labelling) Enforce(asked, ofApp string) string {
-	if slices.Contains(l.Enforced, asked) || slices.Contains(l.Enforced, ofApp) {
-		return ofApp
-	}
-	return asked
-}
+// Enforces reports whether an ask that has this label, or whose application has it, gets the application's.
+func (l *Labelling) Enforces(label string) bool { return slices.Contains(l.Enforced, label) }
 
 // MayUse reports whether the queue's applications may ask for the label. All may ask for none.
 func (q *Queue) MayUse(label string) bool {

@@ -211,6 +211,9 @@ type Locality struct {
 	nodeWait, rackWait     time.Duration
 }
 
+// ByTime reports whether the waits are given in time, and not in offers or heartbeats.
+func (l *Locality) ByTime() bool { return l.nodeWait+l.rackWait > 0 }
+
 // BeforeRack is the wait before another host of the rack will do.
 func (l *Locality) BeforeRack(nodes int, heartbeat time.Duration) time.Duration {
 	return offers(float64(l.NodeDelay), nodes, heartbeat) + time.Duration(l.nodeRounds*float64(heartbeat)) + l.nodeWait

@@ -150,6 +150,9 @@ func (s *Scheduler) leafSettings(queue string) *queueconf.Queue {
 
 // DefaultLabel is the label of a queue's asks that say nothing of labels.
 func (s *Scheduler) DefaultLabel(queue string) string {
+	if !s.tree.Labelling.Enabled {
+		return ""
+	}
 	if leaf := s.leafSettings(queue); leaf != nil {
 		return leaf.DefaultLabel
 	}
@@ -230,10 +233,18 @@ func (p *partition) report(label string, exclusive bool) PartitionReport {
 	return PartitionReport{label, exclusive, len(p.all.nodes), p.total, p.root.allocated(), p.root.reserved, p.root.pending}
 }
 
+// NumNodesIn counts the nodes that serve asks with the label.
+func (s *Scheduler) NumNodesIn(label string) int {
+	if label == "" {
+		return len(s.partition.all.nodes)
+	}
+	return s.byLabel[label].report(label, true).Nodes
+}
+
 // NumNodesFor counts the nodes with the default label of the application's queue, or all if it has none.
 func (s *Scheduler) NumNodesFor(a *App) int {
-	if a == nil || a.queue == nil || a.queue.conf.DefaultLabel == "" {
+	if a == nil || a.queue == nil || a.queue.conf.DefaultLabel == "" || !s.tree.Labelling.Enabled {
 		return s.NumNodes()
 	}
-	return s.byLabel[a.queue.conf.DefaultLabel].report("", true).Nodes
+	return s.NumNodesIn(a.queue.conf.DefaultLabel)
 }

@@ -240,10 +240,15 @@ func (s *share) bindingMaximum() *share {
 }
 
 func (e explainer) locality(r *request) Reason {
-	setting := Setting{conf.CapacityNodeDelay.Name(), e.tree.File}
-	if e.partition.fair() {
-		setting = Setting{conf.FairNodeThreshold.Name(), siteFile}
+	reason := because(Locality, "the hosts that it prefers have no room, and it holds out for them for another %v.",
+		time.Unix(0, r.turn.rank.tier).Sub(e.now).Round(time.Millisecond))
+	switch {
+	case e.partition.fair() && e.tree.Locality.ByTime():
+		return reason.then("To hold out for nothing, remove", Setting{conf.FairNodeDelay.Name(), siteFile})
+	case e.partition.fair():
+		return reason.then("To hold out for nothing, remove", Setting{conf.FairNodeThreshold.Name(), siteFile})
+	case r.hopeful[inRack].len > 0:
+		return reason.then("Lower", Setting{conf.CapacityNodeDelay.Name(), e.tree.File})
 	}
-	return because(Locality, "the hosts that it prefers have no room, and it holds out for them for another %v.",
-		time.Unix(0, r.turn.rank.tier).Sub(e.now).Round(time.Millisecond)).then("Lower", setting)
+	return reason.then("To hold out for nothing, set to 0 both "+conf.CapacityNodeDelay.Name()+" and", Setting{conf.CapacityRackDelay.Name(), e.tree.File})
 }

@@ -1,0 +1,216 @@
+package rm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
+	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/labels"
+)
+
+// nodeLabels answers the calls about node labels. A change is stored before it takes effect.
+type nodeLabels struct {
+	*services
+	store    *labels.Store // nil while labels are off
+	changing sync.Mutex
+}
+
+// openLabels reads the stored labels into the books, before any node registers. It changes no file.
+func (s *services) openLabels(ctx context.Context, books *cluster.Cluster) error {
+	s.labels = &nodeLabels{services: s}
+	if !conf.LabelsOn.Get(s.cfg) {
+		return nil
+	}
+	if class := conf.LabelStoreClass.Get(s.cfg); !strings.HasSuffix(class, ".FileSystemNodeLabelsStore") && !strings.HasSuffix(class, ".NonAppendableFSNodeLabelStore") {
+		return conf.LabelStoreClass.Errorf(s.cfg, "%s is not one of Hadoop's two stores, and Java plug-ins cannot run", class)
+	}
+	source := conf.LabelSource.Get(s.cfg)
+	if source == "delegated-centralized" {
+		s.log.Warn("Java plug-ins cannot run, so nodes get their labels from rmadmin -replaceLabelsOnNode", "key", conf.LabelSource.Name())
+	}
+	s.labels.store = &labels.Store{Central: source != "distributed"}
+	table, err := s.labels.load(ctx)
+	if err != nil {
+		return conf.LabelStore.Errorf(s.cfg, "cannot read the node labels: %w", err)
+	}
+	books.SetLabels(table)
+	return nil
+}
+
+// connected runs one use of the store. Uses are too rare to keep connections for.
+func (l *nodeLabels) connected(use func() error) (err error) {
+	pool, self := hadoopfs.NewPool(l.cfg), l.auth.Self()
+	defer pool.Close()
+	if l.store.Dir, err = pool.Qualify(cmp.Or(conf.LabelStore.Get(l.cfg), "file:///tmp/hadoop-yarn-"+self+"/node-labels")); err != nil {
+		return err
+	}
+	if l.store.Files, err = pool.FileSystem(l.store.Dir, hadoopfs.Identity{User: self}); err != nil {
+		return err
+	}
+	return use()
+}
+
+// load waits for HDFS, which may be starting too.
+func (l *nodeLabels) load(ctx context.Context) (table *labels.Table, err error) {
+	err = l.connected(func() error {
+		for tries := 0; ; tries++ {
+			table, err = l.store.Load(ctx)
+			hopeless := l.store.Dir.Scheme == "file" || errors.Is(err, labels.ErrDamaged) || errors.Is(err, fs.ErrPermission)
+			if err == nil || hopeless || tries >= conf.LabelStoreTries.Get(l.cfg) {
+				return err
+			}
+			if tries%30 == 0 {
+				l.log.Warn("waiting for the store of node labels", "folder", l.store.Dir, "error", err)
+			}
+			if err := client.Sleep(ctx, conf.LabelStorePause.Get(l.cfg)); err != nil {
+				return err
+			}
+		}
+	})
+	return table, err
+}
+
+func (l *nodeLabels) handleReports(server *hadooprpc.Server) {
+	protocols.GetClusterNodeLabels.Handle(server, l.list)
+	protocols.GetNodeToLabels.Handle(server, l.nodeToLabels)
+	protocols.GetLabelsToNodes.Handle(server, l.labelsToNodes)
+}
+
+func (s *adminService) handleLabels(server *hadooprpc.Server) {
+	forAdmins(s, server, protocols.AddToClusterNodeLabels, s.labels.add)
+	forAdmins(s, server, protocols.RemoveFromClusterNodeLabels, s.labels.remove)
+	forAdmins(s, server, protocols.ReplaceLabelsOnNodes, s.labels.replace)
+}
+
+func (l *nodeLabels) table() (table *labels.Table) {
+	l.core.update(func(c *cluster.Cluster) { table = c.Labels() })
+	return table
+}
+
+func (l *nodeLabels) list(context.Context, *pb.GetClusterNodeLabelsRequest) (*pb.GetClusterNodeLabelsResponse, error) {
+	table := l.table()
+	return &pb.GetClusterNodeLabelsResponse{NodeLabels: table.Labels(), DeprecatedNodeLabels: slices.Sorted(maps.Keys(table.Exclusive))}, nil
+}
+
+// labelled returns the hosts and nodes that have been given a label, and the working nodes that have one.
+func (l *nodeLabels) labelled() map[ids.Node]string {
+	nodes := l.table().Nodes()
+	for _, n := range gather(l.core, l.nodeIDs(), (*cluster.Cluster).NodeReport) {
+		if n.State == pb.NodeState_NS_RUNNING || n.State == pb.NodeState_NS_DECOMMISSIONING {
+			nodes[n.ID] = n.Label
+		}
+	}
+	maps.DeleteFunc(nodes, func(_ ids.Node, label string) bool { return label == "" })
+	return nodes
+}
+
+func (l *nodeLabels) nodeToLabels(context.Context, *pb.GetNodesToLabelsRequest) (*pb.GetNodesToLabelsResponse, error) {
+	return &pb.GetNodesToLabelsResponse{NodeToLabels: labels.Entries(l.labelled())}, nil
+}
+
+func (l *nodeLabels) labelsToNodes(_ context.Context, req *pb.GetLabelsToNodesRequest) (*pb.GetLabelsToNodesResponse, error) {
+	byLabel, resp := map[string][]*pb.NodeId{}, new(pb.GetLabelsToNodesResponse)
+	for _, entry := range labels.Entries(l.labelled()) {
+		byLabel[entry.NodeLabels[0]] = append(byLabel[entry.NodeLabels[0]], entry.NodeId)
+	}
+	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
+		if anyOrHas(req.GetNodeLabels(), label) {
+			resp.LabelsToNodes = append(resp.LabelsToNodes, &pb.LabelsToNodeIds{NodeLabels: &label, NodeId: byLabel[label]})
+		}
+	}
+	return resp, nil
+}
+
+// change edits a copy of the table, stores it, and puts it in force. Its callers have checked for an administrator.
+func (l *nodeLabels) change(ctx context.Context, edit func(*labels.Table) error) error {
+	if l.store == nil {
+		return wrapped(yarnerr.IO.Errorf("Node-label-based scheduling is disabled. Please check %s", conf.LabelsOn.Name()))
+	}
+	hadooprpc.Hold(ctx)
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	table := l.table().Clone()
+	if err := edit(table); err != nil {
+		return wrapped(yarnerr.IO.Errorf("%w", err))
+	}
+	if err := l.connected(func() error { return l.store.Save(ctx, table) }); err != nil {
+		return wrapped(yarnerr.IO.Errorf("The labels are as they were, since %s cannot be written: %w", l.store.Dir, err))
+	}
+	l.core.update(func(c *cluster.Cluster) { c.SetLabels(table) })
+	return nil
+}
+
+func (l *nodeLabels) add(ctx context.Context, req *pb.AddToClusterNodeLabelsRequest) (*pb.AddToClusterNodeLabelsResponse, error) {
+	return nil, l.change(ctx, func(t *labels.Table) error { return t.Add(req) })
+}
+
+func (l *nodeLabels) remove(ctx context.Context, req *pb.RemoveFromClusterNodeLabelsRequest) (*pb.RemoveFromClusterNodeLabelsResponse, error) {
+	return nil, l.change(ctx, func(t *labels.Table) error {
+		err := t.Remove(req)
+		for _, label := range req.GetNodeLabels() {
+			if err == nil {
+				l.core.update(func(c *cluster.Cluster) { err = c.CheckLabelUnused(strings.TrimSpace(label)) })
+			}
+		}
+		return err
+	})
+}
+
+func (l *nodeLabels) replace(ctx context.Context, req *pb.ReplaceLabelsOnNodeRequest) (*pb.ReplaceLabelsOnNodeResponse, error) {
+	return nil, l.change(ctx, func(t *labels.Table) error {
+		if !l.store.Central {
+			return errors.New("Error when invoke method=replaceLabelsOnNode because centralized node label configuration is not enabled.")
+		}
+		return cmp.Or(l.checkKnown(req), t.Replace(req))
+	})
+}
+
+func (l *nodeLabels) checkKnown(req *pb.ReplaceLabelsOnNodeRequest) error {
+	if !req.GetFailOnUnknownNodes() {
+		return nil
+	}
+	known := map[ids.Node]bool{}
+	for _, id := range l.nodeIDs() {
+		known[id], known[ids.Node{Host: id.Host}] = true, true
+	}
+	var unknown []string
+	for _, entry := range req.GetNodeToLabels() {
+		if id := ids.NodeFromProto(entry.GetNodeId()); !known[id] {
+			unknown = append(unknown, id.String())
+		}
+	}
+	if len(unknown) > 0 {
+		return fmt.Errorf("Failed to replace labels as there are unknown nodes:[%s]", strings.Join(unknown, ", "))
+	}
+	return nil
+}
+
+// take returns a reply's verdict on the label that a node reports, and adds any objection to why.
+func (l *nodeLabels) take(node ids.Node, reported *pb.NodeLabels, why **string) (accepted *bool) {
+	if reported == nil || l.store == nil || l.store.Central {
+		return nil
+	}
+	var err error
+	l.core.update(func(c *cluster.Cluster) {
+		err = c.ReportLabels(node, convert(reported.GetNodeLabels(), (*pb.NodeLabel).GetName))
+	})
+	if err != nil {
+		*why = new(err.Error())
+	}
+	return new(err == nil)
+}
