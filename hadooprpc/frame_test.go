@@ -147,7 +147,7 @@ func FuzzServer(f *testing.F) {
 			}
 			return nil
 		}}, whoami)
-		if err := s.newConn(scripted(input), func() {}).serve(t.Context()); errors.Is(err, errPanic) {
+		if err := s.newConn(scripted(input)).serve(); errors.Is(err, errPanic) {
 			t.Error(err)
 		}
 	})

@@ -58,8 +58,8 @@ func (m Method[Req, Resp]) HandleRaw(s *Server, fn RawHandler) {
 	s.register(m.Protocol, m.Name, handler{run: fn})
 }
 
-// HandleInline is [Method.HandleRaw] for a frequent call that never waits. It saves a goroutine and
-// a copy for each call, but the connection's next call is not read until this one is answered.
+// HandleInline is [Method.HandleRaw] for a frequent call that never waits. It takes no slot and no
+// goroutine of its own, so a slow one holds up the other inline calls of all connections.
 func (m Method[Req, Resp]) HandleInline(s *Server, fn RawHandler) {
 	s.register(m.Protocol, m.Name, handler{run: fn, inline: true})
 }

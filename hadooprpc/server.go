@@ -48,6 +48,12 @@ type ServerOptions struct {
 	// further one becomes an exception that clients retry. Zero means 256 MiB.
 	MaxBuffered int
 
+	// Gather is how long inline calls may wait, once hundreds of connections make them, so that
+	// the server wakes for many at a time. Waking costs more than such a call.
+	Gather time.Duration
+	// MayReply, if set, is asked just before each reply is sent. If it says no, the connection ends instead.
+	MayReply func() bool
+
 	// Log gets refused connections and panics. Nil discards them.
 	Log *slog.Logger
 }
@@ -60,6 +66,7 @@ type Server struct {
 	counters counters
 	unread   budget // of requests that are not yet answered
 	unsent   budget
+	lot      func() *lot // opens it at the first call
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -87,6 +94,7 @@ func NewServer(opts ServerOptions) *Server {
 	s := &Server{opts: opts, services: map[string]service{}, slots: make(chan struct{}, opts.MaxCalls)}
 	buffered := cmp.Or(opts.MaxBuffered, 256<<20)
 	s.unread, s.unsent = newBudget(buffered), newBudget(buffered)
+	s.lot = sync.OnceValue(s.openLot)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }

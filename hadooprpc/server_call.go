@@ -13,21 +13,13 @@ import (
 // maxHeldPerConn bounds the calls of a connection that gave up their slot.
 const maxHeldPerConn = 1024
 
-// runInline answers a call on the goroutine that reads its connection.
-func (c *serverConn) runInline(ctx context.Context, h handler, r *request) error {
-	s := c.server
+// answerInline is answer for a call that takes no slot.
+func (s *Server) answerInline(ctx context.Context, h handler, r *request, buffer []byte) []byte {
 	arrived := s.counters.arrive(len(r.body))
-	err := takeSlot(ctx, s.slots)
-	if s.counters.waiting.Add(-1); err != nil {
-		return err
-	}
-	buffer, queued := replyBuffers.Get().(*[]byte), time.Since(arrived)
-	reply := s.answer(ctx, h, r, *buffer)
-	s.counters.answered(arrived, queued, len(reply))
-	<-s.slots
-	c.reply(ctx, reply)
-	recycle(buffer, reply)
-	return nil
+	s.counters.waiting.Add(-1)
+	reply := s.answer(ctx, h, r, buffer)
+	s.counters.answered(arrived, 0, len(reply))
+	return reply
 }
 
 // start answers a call on a goroutine of its own, and calls done when it has no more use for r.
@@ -64,14 +56,6 @@ func (c *serverConn) start(ctx context.Context, h handler, r request, done func(
 }
 
 func takeSlot(ctx context.Context, slots chan struct{}) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case slots <- struct{}{}: // alone, this costs a fraction of the select below
-		return nil
-	default:
-	}
 	select {
 	case slots <- struct{}{}:
 		return nil
@@ -83,9 +67,15 @@ func takeSlot(ctx context.Context, slots chan struct{}) error {
 // reply leaves a call that Close cut short unanswered: clients retry after a
 // broken connection, but not after an exception.
 func (c *serverConn) reply(ctx context.Context, frame []byte) {
-	if ctx.Err() == nil {
+	if ctx.Err() != nil || !c.server.mayReply() {
+		c.cancel()
+	} else {
 		c.write(frame, replyTimeout)
 	}
+}
+
+func (s *Server) mayReply() bool {
+	return s.ctx.Err() == nil && (s.opts.MayReply == nil || s.opts.MayReply())
 }
 
 // answer runs a call and returns the frame that replies to it, which may be in buffer.

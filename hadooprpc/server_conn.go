@@ -33,9 +33,14 @@ var errPanic = errors.New("panic")
 // that isn't inline runs and writes its reply on a goroutine of its own.
 type serverConn struct {
 	server *Server
-	socket net.Conn
-	stream net.Conn // socket, buffered and perhaps wrapped
+	ctx    context.Context // holds the caller, after the login
 	cancel context.CancelFunc
+
+	// These are nil while it is parked; see [lot].
+	socket  net.Conn
+	stream  net.Conn    // socket, buffered and perhaps wrapped
+	unwatch func() bool // keeps the context's end from closing socket
+	backlog []byte      // read while it was parked
 
 	slots   chan struct{} // one entry for each call that is not yet answered
 	held    atomic.Int32
@@ -43,31 +48,46 @@ type serverConn struct {
 	writeBy time.Time
 }
 
-func (s *Server) newConn(socket net.Conn, cancel context.CancelFunc) *serverConn {
-	return &serverConn{
-		server: s,
-		socket: socket,
-		stream: buffered(socket),
-		cancel: cancel,
-		slots:  make(chan struct{}, s.opts.MaxCallsPerConn),
-	}
+func (s *Server) newConn(socket net.Conn) *serverConn {
+	c := &serverConn{server: s, stream: buffered(socket), slots: make(chan struct{}, s.opts.MaxCallsPerConn)}
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	c.attach(socket)
+	s.counters.connections.Add(1)
+	return c
+}
+
+func (c *serverConn) attach(socket net.Conn) {
+	c.socket, c.writeBy = socket, time.Time{}
+	c.unwatch = context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+}
+
+func (c *serverConn) detach() {
+	c.unwatch()
+	_ = c.socket.Close() // the lot has a copy
+	c.socket, c.stream, c.unwatch, c.backlog = nil, nil, nil, nil
+}
+
+func (c *serverConn) end() {
+	c.cancel()
+	c.server.counters.connections.Add(-1)
 }
 
 func (s *Server) serveConn(socket net.Conn) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	defer socket.Close()
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	c := s.newConn(socket)
+	c.finish(c.serve())
+}
 
-	s.counters.connections.Add(1)
-	defer s.counters.connections.Add(-1)
-
-	c := s.newConn(socket, cancel)
-	err := c.serve(ctx)
-	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+// finish ends the connection for the reason that its goroutine has stopped, unless that is its parking.
+func (c *serverConn) finish(err error) {
+	if errors.Is(err, errParked) {
 		return
 	}
-	s.opts.Log.Warn("closing an RPC connection", "client", socket.RemoteAddr(), "address", socket.LocalAddr(), "err", err)
+	defer c.end()
+	defer c.socket.Close()
+	if c.ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return
+	}
+	c.server.opts.Log.Warn("closing an RPC connection", "client", c.socket.RemoteAddr(), "address", c.socket.LocalAddr(), "err", err)
 	if fail, ok := errors.AsType[*failure](err); ok {
 		c.farewell(failureFrame(requestHeader(idRefusal, nil), fail))
 	} else if errors.Is(err, errHTTP) {
@@ -75,23 +95,26 @@ func (s *Server) serveConn(socket net.Conn) {
 	}
 }
 
-// serve returns why the connection must end.
-func (c *serverConn) serve(ctx context.Context) (err error) {
+// serve returns why the connection's goroutine must stop.
+func (c *serverConn) serve() (err error) {
 	defer func() {
 		if p := recover(); p != nil { // in one of the options' functions
 			err = fmt.Errorf("%w: %v\n%s", errPanic, p, debug.Stack())
 		}
 	}()
 	_ = c.socket.SetDeadline(time.Now().Add(loginTimeout))
-	caller, err := c.login(ctx)
+	caller, err := c.login(c.ctx)
 	if c.server.counters.loggedIn(err); err != nil {
 		return err
 	}
 	_ = c.socket.SetDeadline(time.Time{})
+	c.ctx = WithCaller(c.ctx, caller)
+	return c.calls()
+}
 
-	ctx = WithCaller(ctx, caller)
+func (c *serverConn) calls() error {
 	for {
-		if err := c.next(ctx); err != nil {
+		if err := c.next(c.ctx); err != nil {
 			return err
 		}
 	}
@@ -111,8 +134,14 @@ func (c *serverConn) next(ctx context.Context) error {
 	}
 	h := c.server.lookup(&r)
 	if h.inline {
-		defer c.server.unread.give(size)
-		return c.runInline(ctx, h, &r)
+		buffer := replyBuffers.Get().(*[]byte)
+		reply := c.server.answerInline(ctx, h, &r, *buffer)
+		c.server.unread.give(size)
+		c.reply(ctx, reply)
+		if recycle(buffer, reply); ctx.Err() == nil && c.park() {
+			return errParked
+		}
+		return nil
 	}
 	if borrowed {
 		r, _ = parseCall(bytes.Clone(frame)) // it has been parsed once

@@ -127,25 +127,29 @@ func (t *term) serveRPC(ctx context.Context) (admin *hadooprpc.Server) {
 	s := t.services
 	clients, masters, admins := &clientService{s}, &masterService{s}, &adminService{services: s}
 	t.tasks.Go(func() error { admins.watchAllocations(ctx); return nil })
-	t.serve(ctx, conf.RMAddress, s.newServer(clients.login, false), clients.handle)
-	t.serve(ctx, conf.RMSchedulerAddress, s.newServer(masters.login, true), masters.handle)
-	t.serve(ctx, conf.RMTrackerAddress, s.newServer(nil, false), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
-	return t.adopt(ctx, s.newServer(nil, false), admins.handle)
+	t.serve(ctx, conf.RMAddress, hadooprpc.NewServer(t.serverOptions(clients.login, false)), clients.handle)
+	t.serve(ctx, conf.RMSchedulerAddress, hadooprpc.NewServer(t.serverOptions(masters.login, true)), masters.handle)
+	tracker := t.serverOptions(nil, false)
+	tracker.Gather = heartbeatGather
+	t.serve(ctx, conf.RMTrackerAddress, hadooprpc.NewServer(tracker), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
+	return t.adopt(ctx, hadooprpc.NewServer(t.serverOptions(nil, false)), admins.handle)
 }
 
-func (s *services) newServer(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) *hadooprpc.Server {
-	options := s.auth.ServerOptions()
+// heartbeatGather is small beside a heartbeat interval, and large enough to save most wake-ups.
+const heartbeatGather = 5 * time.Millisecond
+
+func (t *term) serverOptions(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) hadooprpc.ServerOptions {
+	options := t.auth.ServerOptions()
 	options.Tokens, options.RequireToken, options.MapError = login, tokenOnly, yarnerr.Remote
-	return hadooprpc.NewServer(options)
+	if t.lease != nil {
+		options.MayReply = t.lease.Valid
+	}
+	return options
 }
 
 func (t *term) serve(ctx context.Context, key conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) {
 	t.adopt(ctx, server, handle)
-	var port net.Listener = t.daemon.ports.of(key)
-	if t.lease != nil {
-		port = t.lease.GuardAll(port)
-	}
-	t.serveOn(server, port)
+	t.serveOn(server, t.daemon.ports.of(key))
 }
 
 // adopt gives a server its methods, and closes it at the term's end.

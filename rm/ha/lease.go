@@ -62,9 +62,6 @@ func (l *Lease) Dial(ctx context.Context, network, address string) (net.Conn, er
 	return guardedConn{conn, l}, nil
 }
 
-// GuardAll returns a listener whose connections are guarded.
-func (l *Lease) GuardAll(port net.Listener) net.Listener { return guardedListener{port, l} }
-
 // A guardedConn sends nothing once the lease is over.
 type guardedConn struct {
 	net.Conn
@@ -76,25 +73,4 @@ func (c guardedConn) Write(p []byte) (int, error) {
 		return 0, net.ErrClosed
 	}
 	return c.Conn.Write(p)
-}
-
-// CloseWrite lets the RPC server take its leave without a reset.
-func (c guardedConn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return nil
-}
-
-type guardedListener struct {
-	net.Listener
-	lease *Lease
-}
-
-func (l guardedListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return guardedConn{conn, l.lease}, nil
 }
