@@ -13,6 +13,8 @@ import (
 type Endpoint struct {
 	Addrs []string // host:port, tried in turn
 	Retry Retry
+	// OnlyActiveAnswers lets a call that waits at one address move on as soon as another answers.
+	OnlyActiveAnswers bool
 }
 
 // Retry says how long a call waits for a service that is down or standing by.
@@ -36,7 +38,9 @@ func RMEndpoint(cfg *conf.Config, service conf.RMAddressKey) Endpoint {
 			retry.MaxWait = failoverTime(attempts, base, retry.Interval)
 		}
 	}
-	return Endpoint{Addrs: service.Dial(cfg), Retry: retry}
+	addrs := service.Dial(cfg)
+	// A stock standby answers on its admin port.
+	return Endpoint{Addrs: addrs, Retry: retry, OnlyActiveAnswers: len(addrs) > 1 && service.Name() != conf.RMAdminAddress.Name()}
 }
 
 // failoverTime returns how long stock's client takes to use up its attempts. A

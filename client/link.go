@@ -132,10 +132,23 @@ func (l *Link) round(ctx context.Context, p hadooprpc.Protocol, method string, r
 	first := int(l.active.Load())
 	for step := range peers {
 		i := (first + step) % len(peers)
-		if err = peers[i].Invoke(ctx, p, method, req, resp); !transient(ctx, err) {
+		if err = l.try(ctx, peers, i, p, method, req, resp); !transient(ctx, err) {
 			l.active.Store(int32(i))
 			break
 		}
+	}
+	return err
+}
+
+func (l *Link) try(ctx context.Context, peers []*hadooprpc.Client, i int, p hadooprpc.Protocol, method string, req, resp proto.Message) error {
+	if !l.endpoint.OnlyActiveAnswers {
+		return peers[i].Invoke(ctx, p, method, req, resp)
+	}
+	watched, stop := watchForSuccessor(ctx, peers, i, p)
+	defer stop()
+	err := peers[i].Invoke(watched, p, method, req, resp)
+	if err != nil && errors.Is(context.Cause(watched), errSuperseded) {
+		return fmt.Errorf("%s to %s: %w", method, l.endpoint.Addrs[i], errSuperseded)
 	}
 	return err
 }
@@ -149,5 +162,6 @@ func transient(ctx context.Context, err error) bool {
 		return yarnerr.Standby.Matches(err) || yarnerr.Retriable.Matches(err) || yarnerr.NodeNotYetReady.Matches(err)
 	}
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, hadooprpc.ErrTimeout)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, hadooprpc.ErrTimeout) ||
+		errors.Is(err, errSuperseded)
 }

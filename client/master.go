@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
@@ -97,13 +98,16 @@ func (m *Master) Close() error { return errors.Join(m.link.Close(), m.Nodes.Clos
 func (m *Master) Register(ctx context.Context) (*pb.RegisterApplicationMasterResponse, error) {
 	m.turn.Lock()
 	defer m.turn.Unlock()
-	return m.register(ctx)
+	return m.register(ctx, false)
 }
 
-func (m *Master) register(ctx context.Context) (*pb.RegisterApplicationMasterResponse, error) {
+func (m *Master) register(ctx context.Context, again bool) (*pb.RegisterApplicationMasterResponse, error) {
 	resp, err := protocols.RegisterApplicationMaster.Call(ctx, m.link, &pb.RegisterApplicationMasterRequest{
 		Host: &m.opts.Host, RpcPort: &m.opts.Port, TrackingUrl: &m.opts.TrackingURL,
 	})
+	if again && yarnerr.InvalidMasterRequest.Matches(err) && strings.Contains(err.Error(), "already registered") {
+		err = nil // the call was sent twice, as its first reply was lost
+	}
 	if err != nil {
 		return nil, fmt.Errorf("register the master: %w", err)
 	}
@@ -154,7 +158,7 @@ func (m *Master) Allocate(ctx context.Context, progress float32) (*pb.AllocateRe
 			m.absorb(resp)
 			return resp, nil
 		case yarnerr.MasterNotRegistered.Matches(err):
-			if _, err := m.register(ctx); err != nil {
+			if _, err := m.register(ctx, true); err != nil {
 				return nil, err
 			}
 		case refusedWishes(err):
@@ -209,7 +213,7 @@ func (m *Master) Finish(ctx context.Context, status pb.FinalApplicationStatus, d
 	for pace := NewPace(longestPoll); ; {
 		resp, err := protocols.FinishApplicationMaster.Call(ctx, m.link, req)
 		if yarnerr.MasterNotRegistered.Matches(err) {
-			_, err = m.register(ctx)
+			_, err = m.register(ctx, true)
 		}
 		if err != nil || resp.GetIsUnregistered() {
 			return err

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/client"
-	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -49,20 +48,6 @@ func refresh[Req, Resp any](name, what string, method hadooprpc.Method[Req, Resp
 		_, err := method.Call(c.ctx, c.admin, new(Req))
 		return err
 	}}
-}
-
-func haOptions() []option {
-	options := unsupported("use `yarn rmadmin`", "getServiceState", "getAllServiceState", "checkHealth",
-		"transitionToActive", "transitionToStandby", "transitionToObserver", "failover", "forceactive", "forcemanual")
-	for i, o := range options {
-		options[i].action = func(c *call) error {
-			if !conf.RMHAEnabled.Get(c.cfg) {
-				return c.refuse("Cannot run -%s when ResourceManager HA is not enabled", o.name)
-			}
-			return o.action(c)
-		}
-	}
-	return options
 }
 
 func refreshNodes(c *call) error {
