@@ -135,6 +135,7 @@ var (
 // Preemption by the Fair scheduler.
 var (
 	FairPreempts           = Bool(fairPrefix+"preemption", false)
+	FairReservesFrom       = Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, AtLeast(0.0))
 	FairPreemptsFrom       = Float(fairPrefix+"preemption.cluster-utilization-threshold", 0.8)
 	FairPreemptionGrace    = Duration(fairPrefix+"waitTimeBeforeKill", 15*time.Second, time.Millisecond)
 	FairPreemptionInterval = Duration(fairPrefix+"update-interval-ms", 500*time.Millisecond, time.Millisecond)

@@ -111,6 +111,7 @@ func (f *capacityFile) readSubtree(parent *Queue, name string) (*Queue, error) {
 		if err != nil {
 			return nil, err
 		}
+		child.Ordinal = int32(i - len(names)) // before those created on demand
 		q.Children = append(q.Children, child)
 	}
 	return q, errors.Join(f.checkChildren(q), f.checkLabelParts(q), f.checkTemplate(q))

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,7 @@ func (t *Tree) loadFair(cfg *conf.Config) error {
 	if err := t.override(cfg, conf.ResourceTypeIncrement, &t.Increment); err != nil {
 		return err
 	}
+	t.ReserveFrom = t.Calculator.ScaleDown(t.Increment, conf.FairReservesFrom.Get(cfg))
 	t.Locality, t.Preemption = fairLocality(cfg), fairPreemption(cfg)
 	top, err := t.readAllocationFile(cfg)
 	if err != nil {
@@ -195,11 +197,14 @@ func (f *fairFile) readQueue(parent *Queue, name string, e *element) (*Queue, er
 			return nil, fmt.Errorf("<%s> of queue %s: %w", field.tag(), q.Path, err)
 		}
 	}
+	alphabetical := slices.Sorted(slices.Values(names))
 	for _, name := range names {
 		child, err := f.readQueue(q, name, children[name])
 		if err != nil {
 			return nil, err
 		}
+		place, _ := slices.BinarySearch(alphabetical, name)
+		child.Ordinal = int32(place - len(names))
 		q.Children = append(q.Children, child)
 	}
 	return q, checkOrder(q)

@@ -40,6 +40,8 @@ type Tree struct {
 	MinAllocation, MaxAllocation resource.Vector
 	// Increment is the step to which asks are rounded up.
 	Increment resource.Vector
+	// ReserveFrom is the smallest ask for which the Fair scheduler reserves a node.
+	ReserveFrom resource.Vector
 	// UnmanagedMasterSize is what an unmanaged master takes of the masters' share.
 	UnmanagedMasterSize resource.Vector
 
@@ -99,6 +101,7 @@ type Queue struct {
 	Guarantee, Maximum Quota
 	Weight             float64 // under the Fair scheduler
 	Priority           int32   // among its siblings
+	Ordinal            int32   // its place among siblings that are otherwise equal
 	Order              Order   // of its children or applications
 	FavourLargeApps    bool
 	Users              UserLimit

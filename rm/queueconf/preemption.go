@@ -84,7 +84,7 @@ func fairPreemption(cfg *conf.Config) Preemption {
 		Enabled: conf.FairPreempts.Get(cfg), Interval: conf.FairPreemptionInterval.Get(cfg), Grace: conf.FairPreemptionGrace.Get(cfg),
 		PerRound: 1, Pace: 1, BusyFrom: conf.FairPreemptsFrom.Get(cfg),
 	}
-	p.Interval = max(p.Interval, 100*time.Millisecond)
+	p.Interval = max(p.Interval, 10*time.Millisecond)
 	return p
 }
 

@@ -16,9 +16,11 @@ type account struct {
 	ratio  int64 // dominant share of the partition, in ratioUnits
 	tally
 
-	masters resource.Vector
-	waiting line[*App] // for the masters' share
-	wait    ticket[*account]
+	masters        resource.Vector
+	waiting        line[*App] // for the masters' share
+	wait           ticket[*account]
+	refusalsBefore uint64 // its share's, when it came to be so
+	onlyWaiting    bool   // it has such applications, and no others
 }
 
 // ratioUnit makes shares whole numbers, whose sums don't drift.
@@ -30,6 +32,7 @@ type users struct {
 	parked line[*account] // at the limit, nearest first
 
 	active       int
+	onlyWaiting  int
 	activeWeight float64
 	activeUsed   resource.Vector
 	ratios       int64
@@ -130,24 +133,43 @@ func (u *account) overLimit() bool {
 // active users hold, or the minimum percent of the queue if that is more, up to
 // the factor times the queue's guarantee.
 func (u *account) limit() resource.Vector {
-	leaf, p := u.share, u.share.partition
-	calc, step, all, limits := p.calc, p.smallest, &leaf.users, leaf.limits()
+	leaf, all := u.share, &u.share.users
+	equalPart := leaf.limits().userCeiling
+	if p := leaf.partition; all.active > 0 && all.activeWeight > 0 {
+		equalPart = p.calc.ScaleUp(all.activeUsed.Plus(p.smallest), 1/all.activeWeight)
+	}
+	return u.weighted(leaf.boundUserLimit(equalPart, leaf.currentSize()))
+}
 
-	current := limits.userBase
-	consumed := calc.RoundUp(calc.ScaleUp(p.total, float64(all.ratios)/ratioUnit), step)
-	if calc.Compare(consumed, current, p.total) >= 0 {
-		current = consumed.Plus(step)
+// limitAmongAll is the user limit before weights, with idle users counted too. Preemption goes by it.
+func (s *share) limitAmongAll() resource.Vector {
+	var weights float64
+	for _, u := range s.users.byName {
+		weights += u.weight
 	}
-	equalPart := all.activeUsed.Plus(step)
-	if all.active > 0 && all.activeWeight > 0 {
-		equalPart = calc.ScaleUp(equalPart, 1/all.activeWeight)
-	} else {
-		equalPart = limits.userCeiling
+	current := s.currentSize()
+	return s.boundUserLimit(s.partition.calc.ScaleUp(current, 1/max(weights, 1e-9)), current)
+}
+
+// currentSize is the leaf's guarantee, or a container more than its users hold once they hold that.
+func (s *share) currentSize() resource.Vector {
+	p, base := s.partition, s.limits().userBase
+	consumed := p.calc.RoundUp(p.calc.ScaleUp(p.total, float64(s.users.ratios)/ratioUnit), p.smallest)
+	if p.calc.Compare(consumed, base, p.total) >= 0 {
+		return consumed.Plus(p.smallest)
 	}
-	limit := calc.Larger(equalPart, calc.ScaleUp(current, leaf.conf.Users.MinimumPercent/100), p.total)
-	limit = calc.RoundUp(calc.Smaller(limit, limits.userCeiling, p.total), step)
-	if u.weight != 1 {
-		limit = calc.RoundDown(calc.ScaleDown(limit, u.weight), step)
+	return base
+}
+
+func (s *share) boundUserLimit(equalPart, current resource.Vector) resource.Vector {
+	p := s.partition
+	limit := p.calc.Larger(equalPart, p.calc.ScaleUp(current, s.conf.Users.MinimumPercent/100), p.total)
+	return p.calc.RoundUp(p.calc.Smaller(limit, s.limits().userCeiling, p.total), p.smallest)
+}
+
+func (u *account) weighted(limit resource.Vector) resource.Vector {
+	if p := u.share.partition; u.weight != 1 {
+		return p.calc.RoundDown(p.calc.ScaleDown(limit, u.weight), p.smallest)
 	}
 	return limit
 }

@@ -14,6 +14,7 @@ type App struct {
 	queue                      *queue // nil once removed
 	priority                   int32
 	stage                      stage
+	overlooked                 bool // its user had no other running application in the leaf, and it had to wait
 	status                     appStatus
 	arrival                    int64
 	attempt                    ids.Attempt
@@ -22,17 +23,18 @@ type App struct {
 	blacklist, masterBlacklist map[string]bool
 	claim                      claim // in the default partition
 
-	path       string
-	user       *user
-	inQueue    link[*App]
-	wait       ticket[*App] // at a gate, or for the masters' share
-	masterAsks []Ask
-	masterSize resource.Vector
-	home       *claim // in the partition whose masters' share it takes
-	guest      ticket[*App]
-	guests     line[*request]
-	requests   list[*request]
-	byKey      map[requestKey]*request
+	path           string
+	user           *user
+	inQueue        link[*App]
+	wait           ticket[*App] // at a gate, or for the masters' share
+	refusalsBefore uint64       // its leaf's, when the attempt began
+	masterAsks     []Ask
+	masterSize     resource.Vector
+	home           *claim // in the partition whose masters' share it takes
+	guest          ticket[*App]
+	guests         line[*request]
+	requests       list[*request]
+	byKey          map[requestKey]*request
 }
 
 // A user owns applications, in any queues.

@@ -35,6 +35,7 @@ func (s *Scheduler) StartAttempt(a *App, id ids.Attempt, master []Ask, avoidHost
 		a.masterBlacklist[host] = true
 	}
 	s.passGates(a)
+	a.noteArrival()
 	a.askForMaster()
 }
 
@@ -51,7 +52,7 @@ func (s *Scheduler) openAttempt(a *App, id ids.Attempt, masterSize resource.Vect
 		masterSize = s.tree.UnmanagedMasterSize
 	}
 	a.attempt, a.issued, a.masterSize, a.home = id, 0, masterSize, &a.claim
-	a.byKey = map[requestKey]*request{}
+	a.byKey, a.overlooked = map[requestKey]*request{}, false
 }
 
 func (a *App) askForMaster() {

@@ -70,7 +70,7 @@ func (s *sim) auditShare(own *share) {
 		if a.stage == active && a.home == c {
 			masters = masters.Plus(a.masterSize)
 		}
-		if a.stage == active && c.asked > 0 {
+		if c.countsAsActive() {
 			asking[c.account] = true
 		}
 	}

@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -39,19 +41,38 @@ const (
 // fairRank puts first the queues below their minimum, then those that use least for their weight.
 func (s *share) fairRank() rank {
 	p, minimum := s.partition, &s.limits().guarantee
-	i, load := resource.Memory, float64(s.used[resource.Memory])
+	position := rank{tier: weighted, tie: int64(s.conf.Ordinal)}
+	weight, dominant := s.conf.Weight, s.parent.conf.Order == queueconf.ByDominantShare
+	if weight == 0 {
+		position.tier, weight = weightless, 1
+	}
+	i := resource.Memory
 	least := min(minimum[i], s.used[i]+s.pending[i])
-	if s.parent.conf.Order == queueconf.ByDominantShare {
-		i, load = p.calc.DominantKind(s.used, p.total), p.calc.Share(s.used, p.total)
+	if dominant {
+		i = p.calc.DominantKind(s.used, p.total)
 		least = minimum[i]
 	}
 	switch {
 	case s.used[i] < least:
-		return rank{tier: belowMinimum, load: float64(s.used[i]) / float64(least)}
-	case s.conf.Weight == 0:
-		return rank{tier: weightless, load: load}
+		position.tier, position.load = belowMinimum, float64(s.used[i])/float64(least)
+	case dominant:
+		position.load = p.dominantLoad(&s.used, weight)
+	default:
+		position.load = float64(s.used[i]) / weight
 	}
-	return rank{tier: weighted, load: load / s.conf.Weight}
+	return position
+}
+
+// dominantLoad is the largest share of the partition for a weight, with a trace of the next to break ties.
+func (p *partition) dominantLoad(used *resource.Vector, weight float64) float64 {
+	var largest, next float64
+	for i := range p.calc.Kinds() {
+		if p.total[i] > 0 {
+			part := float64(used[i]) / float64(p.total[i])
+			largest, next = max(largest, part), max(next, min(largest, part))
+		}
+	}
+	return largest/weight + next/weight/(1<<30)
 }
 
 // A division is among all queues, or only among those that run applications.
@@ -146,17 +167,88 @@ func waterLevel(bids []bid, whole float64) float64 {
 	return level
 }
 
-// fairMasterLimit is the masters' share of the leaf's fair share, or, of a
-// resource that it has no share of, of what the cluster has free.
-func (s *share) fairMasterLimit() resource.Vector {
+// fairShare is an equal part of the leaf's, or under fifo all of it for the oldest application.
+func (a *App) fairShare() resource.Vector {
+	leaf := a.queue.share
+	whole := leaf.fairShare(instant)
+	switch leaf.conf.Order {
+	case queueconf.ByArrival:
+		if a.queue.apps.front.item != a {
+			return nothing
+		}
+		return whole
+	case queueconf.ByMemory:
+		whole = resource.Of(whole[resource.Memory], 0)
+	default:
+	}
+	return leaf.partition.calc.ScaleDown(whole, 1/float64(max(a.queue.gate.running, 1)))
+}
+
+// wouldAdmit reports whether a waiting application could start once room for its master is freed.
+func (s *share) wouldAdmit(a *App) bool {
+	return s.partition.calc.Fits(s.masters.Plus(a.masterSize), s.fairMasterLimit(a.masterSize))
+}
+
+// fairMasterLimit is the masters' share of the leaf's fair share, or, of a resource
+// that it has no share of, of what the cluster has free and is about to.
+func (s *share) fairMasterLimit(freed resource.Vector) resource.Vector {
 	p, base := s.partition, s.fairShare(instant)
-	free := p.total.Minus(p.root.allocated()).Max(nothing).Min(s.limits().maximum)
+	free := p.total.Minus(p.root.allocated()).Max(nothing).Plus(freed).Min(s.limits().maximum)
 	for i, amount := range base {
 		if amount == 0 || i > resource.VCores {
 			base[i] = free[i]
 		}
 	}
 	return p.calc.ScaleUp(base, float64(s.conf.MasterShare))
+}
+
+// noteStarting remembers an application that the masters' share has just admitted.
+func (s *share) noteStarting(a *App) {
+	if !s.partition.fair() || s.conf.MasterShare < 0 {
+		return
+	}
+	for len(s.starting) > 0 && !s.awaitsMaster(s.starting[0]) {
+		s.starting[0], s.starting = nil, s.starting[1:]
+	}
+	s.starting = append(s.starting, a)
+}
+
+func (s *share) awaitsMaster(a *App) bool {
+	return a.stage == active && a.queue == s.queue && len(a.masterAsks) > 0 && a.home.used == nothing
+}
+
+// recallMasters has the newest applications wait again whose masters no longer fit the share, and
+// reports whether there were any. The Fair scheduler applies that limit as it places a master.
+func (s *share) recallMasters() (recalled bool) {
+	for len(s.starting) > 0 && !s.partition.calc.Fits(s.masters, s.fairMasterLimit(nothing)) {
+		last := len(s.starting) - 1
+		a := s.starting[last]
+		if s.starting = slices.Delete(s.starting, last, last+1); s.awaitsMaster(a) {
+			a.countMaster(-1)
+			a.stage, recalled = waiting, true
+			a.lineUpMaster()
+			a.rerank()
+		}
+	}
+	return recalled
+}
+
+// mayReserve is false under the Fair scheduler unless the ask is large and is owed the room.
+func (r *request) mayReserve() bool {
+	p, leaf := r.partition(), r.claim.account.share
+	if !p.fair() {
+		return true
+	}
+	owed := leaf.compare(r.claim.used, r.app.fairShare()) < 0 || leaf.compare(leaf.used, leaf.limits().guarantee) < 0
+	return owed && leaf.compare(r.size, p.tree.ReserveFrom) >= 0
+}
+
+// compare orders two amounts by what the leaf's policy counts.
+func (s *share) compare(v, w resource.Vector) int {
+	if p := s.partition; s.conf.Order == queueconf.ByDominantShare {
+		return cmp.Compare(p.calc.Share(v, p.total), p.calc.Share(w, p.total))
+	}
+	return cmp.Compare(v[resource.Memory], w[resource.Memory])
 }
 
 func (s *share) fairHeadroom() resource.Vector {

@@ -89,3 +89,24 @@ func TestFIFOServesTheOldestWhateverItsQueueOrPriority(t *testing.T) {
 	s.node("n1", 8)
 	s.wantGiB(map[*App]int64{first: 6, second: 2})
 }
+
+func TestNewRoomIsDividedByTheNewLimitsWhileMastersWait(t *testing.T) {
+	s := newSim(t, `fair=<queue name="half"><maxResources>50%</maxResources><maxAMShare>0.1</maxAMShare></queue>`)
+	n := s.node("n1", 8)
+	half, rest := s.hog("ann", "half"), s.hog("bob", "rest")
+	s.start("ann", "half", 4)
+	s.run()
+	s.ResizeNode(n, resource.Of(16<<10, 16))
+	s.wantGiB(map[*App]int64{half: 8, rest: 8})
+}
+
+func TestFairReservesOnlyForALargeAskThatIsOwedTheRoom(t *testing.T) {
+	for multiple, small := range map[string]int64{"2": 7, "5": 8} {
+		s := newSim(t, "fair=", "yarn.scheduler.reservation-threshold.increment-multiple="+multiple)
+		s.node("n1", 8)
+		hog, large := s.hog("ann", ""), s.running("bob", "")
+		s.ask(large, anywhereAsk(1, 4))
+		s.finish(hog, 1)
+		s.wantGiB(map[*App]int64{hog: small, large: 0})
+	}
+}

@@ -49,10 +49,10 @@ func (s *share) computeLimits() {
 			l.ceiling[i] = resource.Vast
 		}
 	}
+	l.userBase = p.calc.Larger(l.guarantee, p.smallest, p.total)
 	if !s.conf.Users.Limited {
 		return
 	}
-	l.userBase = p.calc.Larger(l.guarantee, p.smallest, p.total)
 	if factor := s.conf.Users.Factor; factor < 0 || l.guarantee == nothing {
 		l.userCeiling = p.calc.RoundDown(l.maximum, p.smallest)
 	} else {

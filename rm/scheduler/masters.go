@@ -16,7 +16,24 @@ func (a *App) lineUpMaster() {
 	u.share.retryMasters()
 }
 
+// noteArrival prepares for [claim.countsAsActive].
+func (a *App) noteArrival() {
+	u := a.home.account
+	a.overlooked, a.refusalsBefore = u.masters == nothing && len(a.masterAsks) > 0, u.share.refusals
+	if a.stage == gated {
+		a.refusalsBefore--
+	}
+}
+
 func (u *account) rerankWaiting() {
+	if only := !u.waiting.empty() && u.masters == nothing; only != u.onlyWaiting {
+		if u.onlyWaiting = only; only {
+			u.refusalsBefore = u.share.refusals
+			u.share.users.onlyWaiting++
+		} else {
+			u.share.users.onlyWaiting--
+		}
+	}
 	if u.waiting.empty() {
 		u.wait.leave()
 	} else {
@@ -43,12 +60,14 @@ func (s *share) retryMasters() {
 func (s *share) startMaster() {
 	a := s.nextMaster()
 	if a == nil {
+		s.refusals++
 		s.partition.held.push(&s.admission)
 		return
 	}
 	a.wait.leave()
-	a.stage = active
+	a.stage, a.overlooked = active, a.overlooked && a.refusalsBefore != s.refusals
 	a.countMaster(1)
+	s.noteStarting(a)
 	a.home.account.rerankWaiting()
 	for c := range a.claims() {
 		if first := c.requests.head(); first != nil {
@@ -60,9 +79,8 @@ func (s *share) startMaster() {
 }
 
 func (s *share) nextMaster() *App {
-	// A queue's first master always starts. Stock's Fair scheduler lacks that
-	// rule, and leaves a small queue unable to run anything.
-	if s.conf.MasterShare < 0 || s.masters == nothing && s.firstMasterStarts() {
+	// Under the Capacity scheduler a queue's first master always starts.
+	if s.conf.MasterShare < 0 || s.masters == nothing && !s.partition.fair() {
 		return s.waiting.head().item.waiting.head().item
 	}
 	p, room := s.partition, s.masterLimit().Minus(s.masters).Max(nothing)
@@ -82,15 +100,12 @@ func (s *share) nextMaster() *App {
 	return nil
 }
 
-// firstMasterStarts is false only where a share of zero is meant to close a queue.
-func (s *share) firstMasterStarts() bool { return !s.partition.fair() || s.conf.MasterShare > 0 }
-
 // masterLimit is the masters' share of what the leaf could grow to now, or of
 // its guarantee if that is more.
 func (s *share) masterLimit() resource.Vector {
 	p, usable := s.partition, s.limits().guarantee
 	if p.fair() {
-		return s.fairMasterLimit()
+		return s.fairMasterLimit(nothing)
 	}
 	if p.label != "" { // stock reckons with growth only in the default partition
 		return p.scaleAsStock(usable, s.conf.MasterShare)
@@ -110,7 +125,11 @@ func (u *account) masterLimit() resource.Vector {
 	leaf, p, rules := u.share, u.share.partition, &u.share.conf.Users
 	share := leaf.conf.MasterShare
 	if rules.Factor >= 0 {
-		part := max(float32(rules.MinimumPercent)/100, 1/float32(max(leaf.users.active, 1)))
+		sharers := leaf.users.active + leaf.users.onlyWaiting
+		if u.onlyWaiting && u.refusalsBefore == leaf.refusals {
+			sharers-- // as in stock, a newcomer counts once it has had to wait
+		}
+		part := max(float32(rules.MinimumPercent)/100, 1/float32(max(sharers, 1)))
 		share = share * min(part*float32(u.weight), 1) * rules.Factor
 	}
 	return p.scaleAsStock(leaf.limits().guarantee, share)

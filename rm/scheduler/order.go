@@ -16,15 +16,26 @@ const (
 
 // rank is the share's position among its siblings.
 func (s *share) rank() rank {
-	p, l := s.partition, s.limits()
-	if p.fair() {
+	if s.partition.fair() {
 		return s.fairRank()
 	}
-	position := rank{tier: noGuarantee, tie: -int64(l.guaranteePart[resource.Memory] * (1 << 30))}
-	if l.guaranteePart[resource.Memory] == 0 {
-		position.load = p.calc.Share(s.used, p.total)
-	} else {
-		position.tier, position.load = belowGuarantee, p.calc.Share(s.used, l.guarantee)
+	// Of equals, the one with the larger guarantee goes first, then the one listed first.
+	position := s.utilization(s.used)
+	position.tie = -int64(s.limits().guaranteePart[resource.Memory]*(1<<30))<<32 + int64(s.conf.Ordinal)
+	return position
+}
+
+// utilization is where the Capacity scheduler would rank the share if it used so much.
+func (s *share) utilization(used resource.Vector) rank {
+	return s.utilizationOf(used, s.partition.total)
+}
+
+// utilizationOf measures the dominant shares against any whole.
+func (s *share) utilizationOf(used, whole resource.Vector) rank {
+	p, l := s.partition, s.limits()
+	position := rank{tier: noGuarantee, load: p.calc.Share(used, whole)}
+	if l.guaranteePart[resource.Memory] > 0 {
+		position.tier, position.load = belowGuarantee, float64(float32(position.load/max(p.calc.Share(l.userBase, whole), 1.0/resource.Vast)))
 		if position.load >= 1 {
 			position.tier = aboveGuarantee
 		}
@@ -36,14 +47,17 @@ func (s *share) rank() rank {
 }
 
 // rank is the application's position in its leaf.
-func (c *claim) rank() rank {
+func (c *claim) rank() rank { return c.rankWith(c.used) }
+
+// rankWith is what that would be if it used so much.
+func (c *claim) rankWith(used resource.Vector) rank {
 	conf, a := c.account.share.conf, c.app
 	if conf.Order == queueconf.ByArrival {
 		return a.arrivalRank()
 	}
-	load := float64(c.used[resource.Memory])
+	load := float64(used[resource.Memory])
 	if conf.Order == queueconf.ByDominantShare {
-		load = c.partition.calc.Share(c.used, c.partition.total)
+		load = c.partition.dominantLoad(&used, 1)
 	}
 	if conf.FavourLargeApps {
 		load /= max(math.Log2(1+float64(c.used[resource.Memory]+c.pending[resource.Memory])), 1)

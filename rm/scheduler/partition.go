@@ -32,6 +32,11 @@ type partition struct {
 	stirred    bool   // the lines have changed since they last yielded nothing
 	nextReview time.Time
 
+	heirs map[*Node][]*request // for whom the last round of preemption freed each node
+	// lastRoom is a reserved node that holds all the free room, which is less than the ask needs. Stock
+	// keeps such room for whoever is first in line, so the reservation lapses when more is freed there.
+	lastRoom *Node
+
 	fresh     list[*Node]    // nodes that gained room
 	reserved  line[*Node]    // by their free room, negated
 	reserving line[*request] // requests with reservations, oldest first
@@ -52,6 +57,7 @@ func newPartition(s *Scheduler, label string, index int) *partition {
 		smallest: tree.MinAllocation,
 		all:      &place{level: anywhere, width: 2 * tree.Calculator.Kinds()},
 		places:   [anywhere]map[string]*place{{}, {}},
+		heirs:    map[*Node][]*request{},
 		sizes:    map[resource.Vector]int{},
 		version:  1,
 	}

@@ -45,9 +45,10 @@ func (s *Scheduler) Preempt(now time.Time) (warn, kill []*Container) {
 	for _, p := range s.partitions {
 		plan, killed := newPlan(p, now, last.starved, s.preemption.starved), len(kill)
 		plan.make()
-		for _, victims := range plan.evictions {
+		clear(p.heirs)
+		for _, e := range plan.evictions {
 			ripe := true
-			for _, c := range victims {
+			for _, c := range e.victims {
 				since, known := last.warned[c]
 				if !known {
 					since, warn = now, append(warn, c)
@@ -55,7 +56,10 @@ func (s *Scheduler) Preempt(now time.Time) (warn, kill []*Container) {
 				s.preemption.warned[c], ripe = since, ripe && known && now.Sub(since) >= rules.Grace
 			}
 			if ripe {
-				kill = append(kill, victims...)
+				kill = append(kill, e.victims...)
+				if n := e.victims[0].Node; p.fair() {
+					p.heirs[n] = append(p.heirs[n], e.heir)
+				}
 			}
 		}
 		if len(kill) > killed {
@@ -75,16 +79,45 @@ type plan struct {
 	freed     map[*Node]resource.Vector  // and not yet given to an ask
 	chosen    map[*Container]bool
 	planned   map[*request]int
-	evictions [][]*Container // each makes room on one node
-	allowance float64        // the share of the partition that may still be taken
+	evictions []eviction
+	contested map[*share]bool // queues that hold or want more than is theirs for certain
+	allowance float64         // the share of the partition that may still be taken
 
-	donors line[*donor]
+	donors  line[*donor]
+	donorOf map[*share]*donor
+}
+
+// An eviction makes room for a request on one node.
+type eviction struct {
+	victims []*Container
+	heir    *request
 }
 
 func newPlan(p *partition, now time.Time, starvedWas, starved map[*tally]time.Time) *plan {
 	return &plan{
 		partition: p, now: now, starvedWas: starvedWas, starved: starved,
 		shift: map[*tally]resource.Vector{}, freed: map[*Node]resource.Vector{}, chosen: map[*Container]bool{}, planned: map[*request]int{},
+		contested: map[*share]bool{}, donorOf: map[*share]*donor{},
+	}
+}
+
+// make finds who is owed room under the scheduler's policy, and plans for each.
+func (p *plan) make() {
+	if p.root.asked == 0 || p.calc.Share(p.root.allocated(), p.total) <= p.tree.Preemption.BusyFrom {
+		return
+	}
+	var needy []*share
+	for q := range p.root.queue.all() {
+		if s := q.shareIn(p.partition); q.conf.Leaf && s.asked > 0 {
+			needy = append(needy, s)
+		}
+	}
+	load := func(s *share) float64 { return p.calc.Share(s.allocated(), s.nominal().Max(resource.Of(1, 1))) }
+	slices.SortStableFunc(needy, func(s, t *share) int { return cmp.Compare(load(s), load(t)) })
+	if p.fair() {
+		p.planFair(needy)
+	} else {
+		p.planCapacity(needy)
 	}
 }
 
@@ -104,21 +137,27 @@ func (p *plan) compare(v, w resource.Vector) int { return p.calc.Compare(v, w, p
 
 // A donor is a leaf that containers may be taken from.
 type donor struct {
-	turn  ticket[*donor]
-	share *share
-	apps  []*App // the last in line first; nil until needed
-	tasks map[*App][]*Container
+	turn   ticket[*donor]
+	share  *share
+	budget resource.Vector // no eviction starts once this much is taken
+	apps   []*App          // the last in line first; nil until needed
+	tasks  map[*App][]*Container
 }
 
-func (p *plan) lineUp(d *donor) {
-	d.turn.item = d
+// enlist lines the donor up by how far it is over its due, for as long as it has a budget.
+func (p *plan) enlist(d *donor) {
+	d.turn.item, p.donorOf[d.share] = d, d
+	if d.budget == nothing {
+		d.turn.leave()
+		return
+	}
 	excess := p.calc.Share(p.holds(&d.share.tally), d.share.nominal().Max(resource.Of(1, 1)))
 	p.donors.put(&d.turn, rank{load: -excess}, extent{})
 }
 
-// appsInLine lists a leaf's active applications in the order in which they are served.
-func (s *share) appsInLine() []*App {
-	apps := slices.DeleteFunc(slices.Collect(s.queue.apps.all()), func(a *App) bool { return a.stage != active || a.findClaim(s.partition) == nil })
+// appsInLine lists a leaf's applications from a stage on, in the order in which they are served.
+func (s *share) appsInLine(from stage) []*App {
+	apps := slices.DeleteFunc(slices.Collect(s.queue.apps.all()), func(a *App) bool { return a.stage < from || a.findClaim(s.partition) == nil })
 	slices.SortFunc(apps, func(a, b *App) int { return a.findClaim(s.partition).rank().compare(b.findClaim(s.partition).rank()) })
 	return apps
 }
@@ -152,9 +191,9 @@ func (c *Container) expendability() int64 {
 // A right is an application's title to others' containers.
 type right struct {
 	app  *App
-	owed func() bool // whether it is still owed room
-	// spares reports whether the victim can spare what the plan has taken of it.
-	spares func(victim *App) bool
+	owed func(*request) bool // whether it is still owed room; nil for as much as others spare
+	// spares reports whether a container can go, on top of what the plan has taken.
+	spares func(*Container) bool
 	within *queue // where victims must be
 }
 
@@ -164,7 +203,7 @@ func (p *plan) exercise(title right) {
 	requests := slices.DeleteFunc(slices.Collect(a.requests.all()), func(r *request) bool { return r.partition() != p.partition })
 	slices.SortStableFunc(requests, func(q, r *request) int { return q.rank().compare(r.rank()) })
 	for _, r := range requests {
-		for p.planned[r] < r.count && r.turn.line != &p.delayed && title.owed() && p.mayGrow(a) {
+		for p.planned[r] < r.count && r.turn.line != &p.delayed && (title.owed == nil || title.owed(r)) && p.mayGrow(a) {
 			n := p.roomLeftFor(r)
 			if n == nil && p.allowance > 0 {
 				n = p.evictFor(r, title)
@@ -185,9 +224,10 @@ func (p *plan) mayGrow(a *App) bool {
 }
 
 // roomLeftFor returns the node of the last eviction, if that made room for this ask too.
+// The Fair scheduler evicts for each container that is owed, and leaves the remainder to the line.
 func (p *plan) roomLeftFor(r *request) *Node {
-	if len(p.evictions) > 0 {
-		if n := p.evictions[len(p.evictions)-1][0].Node; r.accepts(n) && p.calc.Fits(r.size, n.free().Plus(p.freed[n])) {
+	if len(p.evictions) > 0 && !p.fair() {
+		if n := p.evictions[len(p.evictions)-1].victims[0].Node; r.accepts(n) && p.calc.Fits(r.size, n.free().Plus(p.freed[n])) {
 			return n
 		}
 	}
@@ -209,7 +249,6 @@ func (p *plan) evictFor(r *request, title right) *Node {
 				continue
 			}
 			if n := p.gather(t.item, masters, r, title, gathered); n != nil {
-				p.lineUp(t.item)
 				return n
 			}
 		}
@@ -219,17 +258,23 @@ func (p *plan) evictFor(r *request, title right) *Node {
 
 func (p *plan) gather(d *donor, masters bool, r *request, title right, gathered map[*Node][]*Container) *Node {
 	if d.tasks == nil {
-		d.apps, d.tasks = d.share.appsInLine(), map[*App][]*Container{}
+		d.apps, d.tasks = d.share.appsInLine(active), map[*App][]*Container{}
 		slices.Reverse(d.apps)
 	}
 	for _, victim := range d.apps {
-		if victim == r.app || !title.spares(victim) || masters && !p.yieldsMasters(d.share) {
+		if victim == r.app || masters && !p.yieldsMasters(d.share) {
 			continue
 		}
 		for _, c := range d.containersOf(victim, p.chosen) {
 			n := c.Node
+			if p.allowance <= 0 {
+				return nil
+			}
 			if c.Master != masters || p.chosen[c] || !n.eligible || !r.accepts(n) || !p.calc.Fits(r.size, n.capacity) {
 				continue
+			}
+			if !title.spares(c) {
+				break // nor is it worth looking through the application's others
 			}
 			if victims := append(gathered[n], c); p.affordable(victims, title) {
 				if gathered[n] = victims; p.evictIfEnough(victims, r) {
@@ -241,32 +286,49 @@ func (p *plan) gather(d *donor, masters bool, r *request, title right, gathered 
 	return nil
 }
 
+// yieldsMasters protects, under the Capacity scheduler, the masters that fit in the leaf's guarantee.
+func (p *plan) yieldsMasters(leaf *share) bool {
+	protected := p.calc.ScaleUp(leaf.limits().guarantee, float64(leaf.conf.MasterShare))
+	return leaf.conf.Exposure.YieldsMasters && (p.fair() || p.compare(leaf.masters, protected) > 0)
+}
+
 func (p *plan) affordable(victims []*Container, title right) bool {
+	ok := true
 	for _, c := range victims {
+		ok = ok && title.spares(c)
 		p.move(c.App, c.size, -1)
 	}
-	ok := !slices.ContainsFunc(victims, func(c *Container) bool { return !title.spares(c.App) })
 	for _, c := range victims {
 		p.move(c.App, c.size, 1)
 	}
 	return ok
 }
 
+// evictIfEnough lets a round's first eviction exceed its allowance, or a large ask would never get one.
 func (p *plan) evictIfEnough(victims []*Container, r *request) bool {
+	const slack = 1e-9
 	n, sum := victims[0].Node, nothing
 	for _, c := range victims {
 		sum = sum.Plus(c.size)
 	}
-	if !p.calc.Fits(r.size, n.free().Plus(p.freed[n]).Plus(sum)) {
+	free, part := n.free().Plus(p.freed[n]), p.calc.Share(sum, p.total)
+	if !p.calc.Fits(r.size, free.Plus(sum)) {
+		return false
+	}
+	if part > p.allowance+slack && len(p.evictions) > 0 {
+		p.allowance = 0
 		return false
 	}
 	for _, c := range victims {
 		p.chosen[c] = true
 		p.move(c.App, c.size, -1)
+		d := p.donorOf[c.claim.account.share]
+		d.budget = d.budget.Minus(c.size).Max(nothing)
+		p.enlist(d)
 	}
 	p.freed[n] = p.freed[n].Plus(sum)
-	p.allowance -= p.calc.Share(sum, p.total)
-	p.evictions = append(p.evictions, victims)
+	p.allowance -= part
+	p.evictions = append(p.evictions, eviction{victims, r})
 	return true
 }
 

@@ -85,7 +85,7 @@ func TestPreemptionRespectsTheTreeAndExemptQueues(t *testing.T) {
 func TestPreemptionWithinAQueue(t *testing.T) {
 	settings := []string{preempts, preemptRules + "intra-queue-preemption.enabled=true", "yarn.cluster.max-application-priority=9"}
 
-	s := newSim(t, settings...)
+	s := newSim(t, append(settings, "user-limit-factor=2", preemptRules+"intra-queue-preemption.preemption-order-policy=priority_first")...)
 	s.nodes(2, 8)
 	old, urgent := s.hog("ann", "default"), s.running("ann", "default")
 	s.ask(urgent, anywhereAsk(5, 1))
@@ -108,13 +108,24 @@ func TestFairPreemptionWaitsForItsTimeouts(t *testing.T) {
 		<queue name="hog"/>
 		<queue name="owed"><minResources>2048 mb, 0 vcores</minResources><minSharePreemptionTimeout>10</minSharePreemptionTimeout></queue>`)
 	s.nodes(2, 8)
-	hog, owed := s.hog("ann", "hog"), s.hog("bob", "owed")
+	hog, owed := s.hog("ann", "hog"), s.running("bob", "owed")
+	s.ask(owed, anywhereAsk(2, 1))
 	s.preemptFor(20 * time.Second)
 	s.wantGiB(map[*App]int64{owed: 0})
 	s.preemptFor(10 * time.Second)
 	s.wantGiB(map[*App]int64{owed: 2})
+	s.ask(owed, anywhereAsk(99, 1))
 	s.preemptFor(5 * time.Minute)
 	s.wantGiB(map[*App]int64{hog: 12, owed: 4})
+}
+
+func TestFairPreemptionStartsAMasterOnAFullCluster(t *testing.T) {
+	s := newSim(t, fairPreempts, `fair=<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>`)
+	s.nodes(2, 8)
+	hog, late := s.hog("ann", ""), s.start("bob", "", 1)
+	s.wantGiB(map[*App]int64{late: 0})
+	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{1, 1})
+	s.wantGiB(map[*App]int64{hog: 15, late: 1})
 }
 
 func TestAFairQueueCanBeExempt(t *testing.T) {

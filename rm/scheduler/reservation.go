@@ -31,10 +31,16 @@ func (r *request) reserve(n *Node) {
 	p.reserving.put(&r.hold, rank{}, p.extent(r.size))
 	r.claim.addReserved(&r.size, 1, 1)
 	r.claim.charge(&r.size, 1, 0)
+	if !p.fair() && p.root.reservations == 1 && !p.all.anyOpen() && !p.calc.Fits(p.root.used, p.total) {
+		p.lastRoom = n
+	}
 }
 
 // unreserve leaves it to the caller to reindex the node.
 func (r *request) unreserve(n *Node) {
+	if p := r.partition(); p.lastRoom == n {
+		p.lastRoom = nil
+	}
 	n.reservedBy = nil
 	n.reservation.leave()
 	n.spare.leave()

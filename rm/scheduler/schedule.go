@@ -96,6 +96,9 @@ func (s *Scheduler) step(now time.Time) bool {
 
 // stepIn does all that could change who is first in line before it serves the line.
 func (s *Scheduler) stepIn(now time.Time, p *partition) bool {
+	if p.fresh.len == 1 && p.fresh.front.item == p.lastRoom {
+		p.lastRoom.cancelReservation()
+	}
 	if p.needsReview() && !now.Before(p.nextReview) {
 		p.nextReview = now.Add(time.Duration(p.review()) * reviewPause)
 		return true
@@ -131,6 +134,12 @@ func (p *partition) largestAsk() resource.Vector {
 	return largest
 }
 
+// largestHole is the most of each kind that an open node has free.
+func (p *partition) largestHole() (room resource.Vector) {
+	copy(room[:p.calc.Kinds()], p.all.row(1))
+	return room
+}
+
 func (p *partition) worthSearching() bool { return p.stirred && p.root.ready() && p.all.anyOpen() }
 
 func (p *partition) needsReview() bool {
@@ -138,24 +147,27 @@ func (p *partition) needsReview() bool {
 }
 
 // review applies changes that touch all queues to those that have demand, and
-// returns how many it visited.
+// returns how many visits it must pause for.
 func (p *partition) review() (visited int) {
 	if p.reranked != p.version {
 		p.reranked = p.version
-		visited = max(p.root.rerankAll()-freeVisits, 0)
+		visited = p.root.rerankAll()
 	}
 	visited += p.held.len
 	for leaf := range p.held.all() {
 		p.admitting.push(&leaf.admission)
 	}
 	p.eased = false
-	return visited
+	return max(visited-freeVisits, 0)
 }
 
 // offer shows a node that gained room to the reservations, then wakes the
 // requests that were parked for lack of such a node.
 func (s *Scheduler) offer(n *Node) {
 	p := n.partition
+	if len(p.heirs) > 0 {
+		s.serveHeirs(n)
+	}
 	n.fresh.leave()
 	if r := n.reservedBy; r != nil {
 		if p.calc.Fits(r.size, n.free()) {
@@ -198,10 +210,24 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 		account.park()
 		return
 	}
+	if r.master && account.share.recallMasters() {
+		return
+	}
 	n, retry := s.choose(now, r)
 	if n != nil {
 		s.grant(r, n)
 		return
+	}
+	if retry.IsZero() && !r.mayReserve() {
+		switch smaller := p.root.firstRequest(new(p.largestHole())); smaller {
+		case nil:
+			p.stirred = false
+			return
+		case r: // it is not for lack of room that no node will do
+		default:
+			s.serve(now, smaller)
+			return
+		}
 	}
 	if !retry.IsZero() {
 		p.delayed.put(&r.turn, rank{tier: retry.UnixNano()}, extent{})

@@ -28,6 +28,8 @@ type share struct {
 	masters   resource.Vector // of the active applications
 	waiting   line[*account]  // accounts with applications that wait for the masters' share
 	admission link[*share]
+	refusals  uint64 // counts the times that the masters' share has admitted nobody
+	starting  []*App // under the Fair scheduler, those admitted lately, whose masters may lack a container
 
 	promised [resource.MaxTypes]promise
 	unfunded bool // of a managed leaf that goes without its guarantee
@@ -153,9 +155,15 @@ func (c *claim) rerank() {
 	}
 }
 
+// countsAsActive reports whether the claim makes its user one of those who share the user limit.
+// Stock overlooks a user whose first application had to wait, until its master has a container.
+func (c *claim) countsAsActive() bool {
+	return c.app.stage == active && c.asked > 0 && (c.containers > 0 || !c.app.overlooked)
+}
+
 func (c *claim) lineUp() {
 	a := c.app
-	if asking := a.stage == active && c.asked > 0; asking != c.asking {
+	if asking := c.countsAsActive(); asking != c.asking {
 		c.asking = asking
 		c.account.countAsking(asking)
 	}
