@@ -53,7 +53,9 @@ func (u *account) charged(size *resource.Vector, sign int) {
 	if u.asking > 0 {
 		addTimes(&u.share.users.activeUsed, size, sign)
 	}
-	u.updateRatio()
+	if u.share.conf.Users.Limited {
+		u.updateRatio()
+	}
 }
 
 func (u *account) updateRatio() {

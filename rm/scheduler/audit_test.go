@@ -30,6 +30,9 @@ func (s *sim) auditNodes(p *partition) {
 		}
 		wantEqual(s.t, "the use of "+n.ID.Host, n.used, used)
 		for _, seat := range n.seats[inRack:] {
+			if !seat.place.indexed() {
+				continue
+			}
 			indexed, want := seat.place.row(seat.place.bottom + seat.slot)[resource.Memory], int64(-1)
 			if n.open() {
 				want = n.free()[resource.Memory]

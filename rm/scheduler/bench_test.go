@@ -2,8 +2,11 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -18,7 +21,9 @@ const (
 
 // A shape is one kind of load on the large cluster.
 type shape struct {
-	settings []string
+	name     string
+	settings []string                        // if there are any, the shape is for the Capacity scheduler only
+	labels   map[string]bool                 // each on a quarter of the nodes
 	users    int                             // in each leaf
 	fill     int                             // the percentage of the cluster that is in use
 	asks     func(*bench, int) (first []Ask) // what the i-th application asks for, again and again
@@ -53,7 +58,17 @@ func manyPriorities(b *bench, i int) []Ask {
 	return asks
 }
 
-func benchQueues() (settings, leaves []string) {
+func labelledAsks(_ *bench, i int) []Ask {
+	return []Ask{anywhereAsk(1000, 1).labelled([]string{"", "", "gpu", "ssd"}[i/(benchParents*benchLeaves)%4])}
+}
+
+func benchQueues(labels map[string]bool) (settings, leaves []string) {
+	weigh := func(path string, weight int) {
+		settings = append(settings, fmt.Sprintf("%s.capacity=%dw", path, weight))
+		for label := range labels {
+			settings = append(settings, fmt.Sprintf("%s.accessible-node-labels.%s.capacity=%dw", path, label, weight))
+		}
+	}
 	var parents []string
 	for p := range benchParents {
 		parent := fmt.Sprint("p", p)
@@ -61,15 +76,16 @@ func benchQueues() (settings, leaves []string) {
 		for l := range benchLeaves {
 			children = append(children, fmt.Sprint("l", l))
 			leaves = append(leaves, fmt.Sprintf("root.%s.l%d", parent, l))
-			settings = append(settings, fmt.Sprintf("root.%s.l%d.capacity=%dw", parent, l, 1+l%3))
+			weigh(leaves[len(leaves)-1], 1+l%3)
 		}
 		parents = append(parents, parent)
-		settings = append(settings, "root."+parent+".capacity=1w", "root."+parent+".queues="+strings.Join(children, ","))
+		weigh("root."+parent, 1)
+		settings = append(settings, "root."+parent+".queues="+strings.Join(children, ","))
 	}
 	return append(settings, "root.queues="+strings.Join(parents, ","), "maximum-applications=10000000"), leaves
 }
 
-func fairBenchQueues() string {
+func fairBenchQueues(policy string) string {
 	var leaves, parents strings.Builder
 	for l := range benchLeaves {
 		fmt.Fprintf(&leaves, `<queue name="l%d"><weight>%d</weight></queue>`, l, 1+l%3)
@@ -77,32 +93,46 @@ func fairBenchQueues() string {
 	for p := range benchParents {
 		fmt.Fprintf(&parents, `<queue name="p%d">%s</queue>`, p, &leaves)
 	}
-	return "fair=" + parents.String()
+	return fmt.Sprintf("fair=<defaultQueueSchedulingPolicy>%s</defaultQueueSchedulingPolicy>%s", policy, &parents)
 }
 
 // BenchmarkPlacement measures one grant and its share of the releases, on a
 // cluster of 20,000 nodes, 1,000 queues and 10,000 applications that all want more.
 func BenchmarkPlacement(b *testing.B) {
-	for name, load := range map[string]shape{
-		"plain":       {nil, 1, 70, plainAsks},
-		"dominant":    {[]string{dominant}, 1, 70, plainAsks},
-		"user limits": {[]string{"minimum-user-limit-percent=10"}, 10, 70, plainAsks},
-		"host-local":  {nil, 1, 70, hostAsks},
-		"full":        {nil, 1, 100, plainAsks},
-		"full, mixed": {[]string{noFactor}, 1, 100, mixedAsks},
-		"fair":        {[]string{fairBenchQueues()}, 1, 70, plainAsks},
-		"fifo":        {[]string{fifo}, 1, 70, plainAsks},
-		"priorities":  {nil, 1, 70, manyPriorities},
-	} {
-		b.Run(name, func(b *testing.B) { benchPlacement(b, load) })
+	dialects := []struct {
+		name     string
+		capacity bool
+		settings []string
+	}{
+		{"capacity", true, nil}, {"dominant", true, []string{dominant}},
+		{"fair", false, []string{fairBenchQueues("fair")}}, {"drf", false, []string{fairBenchQueues("drf")}}, {"fifo", false, []string{fifo}},
+	}
+	for _, dialect := range dialects {
+		for _, load := range []shape{
+			{"plain", nil, nil, 1, 70, plainAsks},
+			{"user-limits", []string{"minimum-user-limit-percent=10"}, nil, 10, 70, plainAsks},
+			{"labels", []string{labelsOn}, map[string]bool{"gpu": true, "ssd": true}, 1, 70, labelledAsks},
+			{"shared-label", []string{labelsOn}, map[string]bool{"spot": false}, 1, 90, plainAsks},
+			{"host-local", nil, nil, 1, 70, hostAsks},
+			{"full", nil, nil, 1, 100, plainAsks},
+			{"full-mixed", nil, nil, 1, 100, mixedAsks},
+			{"priorities", nil, nil, 1, 70, manyPriorities},
+		} {
+			if dialect.capacity || load.settings == nil {
+				load.settings = slices.Concat(load.settings, dialect.settings)
+				b.Run(dialect.name+"/"+load.name, func(b *testing.B) { benchPlacement(b, load) })
+			}
+		}
 	}
 }
 
 func benchPlacement(b *testing.B, load shape) {
-	settings, leaves := benchQueues()
+	settings, leaves := benchQueues(load.labels)
 	s := &bench{newSim(b, append(settings, load.settings...)...), rand.New(rand.NewPCG(1, 2))}
+	s.SetLabels(load.labels)
+	labels := append(slices.Sorted(maps.Keys(load.labels)), "", "", "", "")
 	for n := range benchNodes {
-		s.node(fmt.Sprintf("r%d/n%d", n/40, n), benchSlots)
+		s.SetLabel(s.node(fmt.Sprintf("r%d/n%d", n/40, n), benchSlots), labels[n%4])
 	}
 	for i := range benchApps {
 		a := s.running(fmt.Sprint("user", i/len(leaves)%load.users), leaves[i%len(leaves)])
@@ -114,13 +144,13 @@ func benchPlacement(b *testing.B, load shape) {
 	place := func() {
 		s.now = s.now.Add(20 * time.Microsecond)
 		for s.grants = s.grants[:0]; len(s.grants) == 0; s.grants = s.Schedule(s.now, 1, s.grants) {
-			if used := s.partition.root.used[0]; !s.Due(s.now) || load.fill < 100 && used*100 >= s.partition.total[0]*int64(load.fill) {
+			if !s.Due(s.now) || load.fill < 100 && len(running)*100 >= benchNodes*benchSlots*load.fill {
 				s.Release(running[0])
 				running = running[1:]
 			}
 		}
 		c := s.grants[0].Container
-		if running = append(running, c); c.App.claim.asked == 0 {
+		if running = append(running, c); c.claim.asked+c.App.claim.asked == 0 {
 			s.ask(c.App, c.App.Owner.([]Ask)...)
 		}
 	}
@@ -128,7 +158,18 @@ func benchPlacement(b *testing.B, load shape) {
 		place()
 	}
 	b.ReportAllocs()
+	before := cpuTime(b)
 	for b.Loop() {
 		place()
 	}
+	b.ReportMetric(float64(cpuTime(b)-before)/float64(b.N), "cpu-ns/op")
+}
+
+// cpuTime includes the garbage collector's threads, and leaves out what other programs take.
+func cpuTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }

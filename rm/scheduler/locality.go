@@ -45,6 +45,7 @@ func (w *wish) remove() {
 	w.link.leave()
 	delete(w.request.wishes, w.place.name)
 	w.place.wishes--
+	w.request.partition().wishes--
 	w.request.partition().forgetIfUnused(w.place)
 }
 
@@ -89,6 +90,14 @@ func (r *request) accepts(n *Node) bool {
 	}
 	_, ok := r.match(n)
 	return ok && !r.shuns(n)
+}
+
+// acceptsWished is accepts for a node of a host that the request names.
+func (r *request) acceptsWished(n *Node) bool {
+	if r.grows != nil {
+		return n == r.grows.Node
+	}
+	return !r.shuns(n)
 }
 
 func (r *request) blacklist() map[string]bool {

@@ -128,7 +128,9 @@ func (n *Node) row() row {
 func (n *Node) reindex() {
 	values := n.row()
 	for _, seat := range n.seats[inRack:] {
-		seat.place.set(seat.slot, values[:])
+		if seat.place.indexed() {
+			seat.place.set(seat.slot, values[:])
+		}
 	}
 	if p := n.partition; n.reservedBy != nil {
 		p.reserved.put(&n.spare, rank{}, p.extent(n.free()).negated())

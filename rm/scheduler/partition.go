@@ -21,6 +21,7 @@ type partition struct {
 
 	all    *place
 	places [anywhere]map[string]*place
+	wishes int // for any of those places
 	total  resource.Vector
 	sizes  map[resource.Vector]int // how many nodes have each capacity
 	widest resource.Vector         // the most of each kind that one node has

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -21,7 +22,7 @@ const (
 // The index is a complete binary tree with a row for each node at the bottom,
 // and above them the largest amounts beneath. A search starts where the last
 // one ended, which spreads containers as heartbeats do in stock. A host has so
-// few nodes that it goes without.
+// few nodes that it goes without, and a rack does until it is first searched.
 type place struct {
 	name   string
 	level  level
@@ -52,11 +53,22 @@ var closedRow = row(slices.Repeat([]int64{-1}, len(row{})))
 func (p *place) row(i int) []int64 { return p.rows[i*p.width : (i+1)*p.width] }
 
 func (p *place) add(n *Node) {
-	if p.level != onHost && len(p.nodes) == p.bottom {
+	if p.indexed() && len(p.nodes) == p.bottom {
 		p.grow()
 	}
 	n.seats[p.level] = seat{p, len(p.nodes)}
 	p.nodes = append(p.nodes, n)
+}
+
+func (p *place) indexed() bool { return p.level == anywhere || p.rows != nil }
+
+func (p *place) index() {
+	p.bottom = 1 << bits.Len(uint(len(p.nodes)))
+	p.rows = slices.Repeat(closedRow[:p.width], 2*p.bottom)
+	for slot, n := range p.nodes {
+		values := n.row()
+		p.set(slot, values[:])
+	}
 }
 
 func (p *place) grow() {
@@ -73,7 +85,7 @@ func (p *place) remove(n *Node) {
 	slot, last := n.seats[p.level].slot, len(p.nodes)-1
 	p.nodes[slot] = p.nodes[last]
 	p.nodes[slot].seats[p.level].slot = slot
-	if p.level != onHost {
+	if p.indexed() {
 		p.set(slot, p.row(p.bottom+last))
 		p.set(last, closedRow[:])
 	}
@@ -103,6 +115,9 @@ func (p *place) find(want *row, r *request) *Node {
 	if p.level == onHost {
 		return p.findOnHost(want, r)
 	}
+	if !p.indexed() {
+		p.index()
+	}
 	if len(p.nodes) == 0 || !p.has(1, want) {
 		return nil
 	}
@@ -123,7 +138,7 @@ func (p *place) findOnHost(want *row, r *request) *Node {
 		slot := p.cursor % len(p.nodes)
 		p.cursor = slot + 1
 		n := p.nodes[slot]
-		if own := n.row(); covers(own[:p.width], want) && r.accepts(n) {
+		if own := n.row(); covers(own[:p.width], want) && r.acceptsWished(n) {
 			return n
 		}
 	}

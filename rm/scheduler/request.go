@@ -162,6 +162,7 @@ func (r *request) setWish(name string, count int, relax bool) {
 		w = &wish{request: r, place: r.partition().place(at, name)}
 		w.link.item = w
 		w.place.wishes++
+		r.partition().wishes++
 		if r.wishes == nil {
 			r.wishes = map[string]*wish{}
 		}

@@ -65,7 +65,7 @@ func (n *Node) cancelReservation() {
 		r.unreserve(n)
 		n.gainedRoom()
 		r.settle()
-		r.app.rerank()
+		r.claim.rerank()
 	}
 }
 
@@ -82,8 +82,10 @@ func (s *Scheduler) redeem(r *request, n *Node) {
 	}
 	r.unreserve(reserved)
 	s.grant(r, n)
-	reserved.gainedRoom()
-	n.gainedRoom() // what is left of it has yet to be offered
+	if reserved != n {
+		reserved.gainedRoom()
+	}
+	n.partition.fresh.push(&n.fresh) // what is left of it has yet to be offered
 }
 
 // firstReservationFor returns the oldest reserving request that fits the open node.

@@ -183,13 +183,19 @@ func (s *Scheduler) offer(n *Node) {
 		return
 	}
 	p.stirred, s.mayLend = true, true
+	if p.wishes > 0 {
+		n.wakeWishes()
+	}
+	p.wakeHomeless(n)
+}
+
+func (n *Node) wakeWishes() {
 	for _, seat := range n.seats[:anywhere] {
 		for w := range seat.place.waiting.all() {
 			w.revive()
 			w.request.wake()
 		}
 	}
-	p.wakeHomeless(n)
 }
 
 func (p *partition) wakeHomeless(n *Node) {
