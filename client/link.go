@@ -161,7 +161,11 @@ func transient(ctx context.Context, err error) bool {
 	if _, ok := errors.AsType[*hadooprpc.RemoteError](err); ok {
 		return yarnerr.Standby.Matches(err) || yarnerr.Retriable.Matches(err) || yarnerr.NodeNotYetReady.Matches(err)
 	}
+	return Unanswered(err) || errors.Is(err, errSuperseded)
+}
+
+// Unanswered reports whether a call failed for want of a connection or a reply.
+func Unanswered(err error) bool {
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, hadooprpc.ErrTimeout) ||
-		errors.Is(err, errSuperseded)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, hadooprpc.ErrTimeout)
 }

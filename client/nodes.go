@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
@@ -73,6 +74,12 @@ func (n *Nodes) Start(ctx context.Context, c *pb.Container, launch *pb.Container
 		StartContainerRequest: []*pb.StartContainerRequest{{ContainerLaunchContext: launch, ContainerToken: c.GetContainerToken()}},
 	})
 	return resp.GetServicesMetaData(), err
+}
+
+// AlreadyStarted reports whether a node refused to start a container because it
+// had done so before. A start that is sent again, after its reply was lost, ends so.
+func AlreadyStarted(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "Attempt to relaunch the same container")
 }
 
 // Stop kills a container.

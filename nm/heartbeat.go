@@ -15,6 +15,9 @@ func (n *node) registration() *pb.RegisterNodeManagerRequest {
 		NodeId: n.id.Proto(), HttpPort: new(int32(n.httpPort)), NmVersion: new(protocols.HadoopVersion),
 		PhysicalResource: n.settings.physical, NodeStatus: n.status(0),
 	}
+	if n.recorder != nil && n.recorder.recovered {
+		protocols.MarkRecovered(req)
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	req.Resource = n.capacity

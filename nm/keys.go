@@ -2,6 +2,7 @@ package nm
 
 import (
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,6 +15,9 @@ import (
 // A keyring checks tokens against the keys that the ResourceManager hands out.
 type keyring struct {
 	node ids.Node
+	// registered is set if the keys came from the store, where a power cut or a
+	// full disk may have left old ones. It is closed when the current ones are in.
+	registered <-chan struct{}
 
 	mu        sync.Mutex
 	container keyPair
@@ -50,6 +54,9 @@ func (k *keyring) current() (container, nm *pb.MasterKey) {
 	return k.container.current.Proto(), k.nm.current.Proto()
 }
 
+// keyPatience is less than a ResourceManager waits for a login.
+const keyPatience = 3 * time.Second
+
 // login returns whose NM token has this identifier, and the token's password.
 func (k *keyring) login(identifier []byte) (*pb.NMTokenIdentifier, []byte, error) {
 	id := new(pb.NMTokenIdentifier)
@@ -61,9 +68,20 @@ func (k *keyring) login(identifier []byte) (*pb.NMTokenIdentifier, []byte, error
 		return nil, nil, yarnerr.InvalidToken.Errorf(
 			"Given NMToken for application : %s is not valid for current node manager.expected : %s found : %s", attempt, k.node, node)
 	}
-	k.mu.Lock()
-	key := k.nmKey(id)
-	k.mu.Unlock()
+	find := func() *tokens.Key {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		return k.nmKey(id)
+	}
+	key := find()
+	if key == nil && k.registered != nil {
+		select {
+		case <-k.registered:
+			key = find()
+		case <-time.After(keyPatience):
+			return nil, nil, yarnerr.Remote(yarnerr.Retriable.Errorf("The NodeManager has restarted, and has yet to get its keys from the ResourceManager"))
+		}
+	}
 	if key == nil {
 		return nil, nil, yarnerr.InvalidToken.Errorf("Given NMToken for application : %s seems to have been generated illegally.", attempt)
 	}

@@ -24,6 +24,8 @@ type recorder struct {
 	store *store.Store
 	node  *node
 	boot  string
+	// recovered says that the store was not new.
+	recovered bool
 
 	// mu spans the reading of a record's subject and its write, so that no older
 	// record follows a newer. It is taken before the node's mutex.

@@ -26,8 +26,10 @@ func (n *node) restore(state *store.State) error {
 	if err := n.checkSameNode(state); err != nil {
 		return err
 	}
+	n.keys.registered = n.welcomed
 	if state.Node != nil {
 		n.keys.restore(state.Node)
+		n.recorder.recovered = true
 	}
 	for id, until := range state.Gone {
 		n.gone[id] = *until

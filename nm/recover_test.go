@@ -183,6 +183,30 @@ func TestNoTokenStartsAContainerTwice(t *testing.T) {
 	m.awaitLog(id, "ran\n")
 }
 
+func TestLoginWaitsForKeysThatTheStoreLacks(t *testing.T) {
+	t.Parallel()
+	m := newRecovering(t, nil).back().master(1)
+	m.down()
+	m.tamper(func(s *store.Store, state *store.State) error {
+		return s.Write(store.SetNode(&store.Node{ID: state.Node.ID}))
+	})
+	_, token := m.grant()
+	m.rm.locked(func() { // which holds up the registration
+		if err := m.relaunch(); err != nil {
+			t.Fatal(err)
+		}
+		_, err := m.startWith(token, shell("true"))
+		wantError(t, err, yarnerr.Retriable, "has yet to get its keys")
+	})
+	m.awaitRegistration()
+	m.startSleeper()
+	m.rm.locked(func() {
+		if protocols.Recovered(m.rm.registrations[0]) || !protocols.Recovered(m.rm.registrations[1]) {
+			t.Error("only the second registration has recovered")
+		}
+	})
+}
+
 func TestCachesGoOnAndDebrisIsSwept(t *testing.T) {
 	t.Parallel()
 	m := newRecovering(t, settings{

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -91,17 +92,24 @@ func (l *launcher) launch(node *hadooprpc.Client, launch cluster.Launch) error {
 	req := &pb.StartContainersRequest{StartContainerRequest: []*pb.StartContainerRequest{{
 		ContainerLaunchContext: spec, ContainerToken: signedContainer(l.types, launch.Master).GetContainerToken(),
 	}}}
-	for began := time.Now(); ; {
+	// Once a call may have arrived, the master may be running: it is not placed anew, and the node's word counts.
+	for began, sent := time.Now(), false; ; {
 		resp, err := protocols.StartContainers.Call(l.ctx, node, req)
 		if failed := resp.GetFailedRequests(); len(failed) > 0 {
-			return yarnerr.Deserialize(failed[0].GetException())
+			if err = yarnerr.Deserialize(failed[0].GetException()); sent && client.AlreadyStarted(err) {
+				return nil
+			}
+			return err
 		}
 		if !worthRepeating(err) {
 			return err
 		}
+		sent = sent || !startedNothing(err)
 		var calledOff bool
-		l.core.update(func(c *cluster.Cluster) { calledOff = c.Unreachable(launch.Master) })
-		if calledOff {
+		l.core.update(func(c *cluster.Cluster) { calledOff = c.Unreachable(launch.Master, sent) })
+		if calledOff && sent {
+			return nil // so that it is stopped
+		} else if calledOff {
 			return errCalledOff
 		}
 		if l.maxWait >= 0 && time.Since(began) > l.maxWait {
@@ -115,7 +123,7 @@ func (l *launcher) launch(node *hadooprpc.Client, launch cluster.Launch) error {
 	}
 }
 
-// worthRepeating reports whether a call certainly started nothing, and may do better later.
+// worthRepeating reports whether a call that failed may do better later.
 func worthRepeating(err error) bool {
 	if _, answered := errors.AsType[*hadooprpc.RemoteError](err); answered {
 		return yarnerr.NodeNotYetReady.Matches(err) || yarnerr.Retriable.Matches(err)
@@ -123,7 +131,11 @@ func worthRepeating(err error) bool {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 		return false
 	}
-	return errors.Is(err, hadooprpc.ErrNotSent)
+	return errors.Is(err, hadooprpc.ErrNotSent) || client.Unanswered(err)
+}
+
+func startedNothing(err error) bool {
+	return errors.Is(err, hadooprpc.ErrNotSent) || !client.Unanswered(err)
 }
 
 // masterSpec adds to a submitted launch context what a master needs to find and call us.

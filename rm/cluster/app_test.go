@@ -232,9 +232,10 @@ func TestAMasterGetsAwayFromAFrozenNode(t *testing.T) {
 	j := s.submit()
 	first := j.master()
 	s.nodeOf(first).frozen = true
-	want(t, "called off while the node may be well", s.Unreachable(first), false)
+	want(t, "called off while the node may be well", s.Unreachable(first, false), false)
 	s.pass(3 * time.Second)
-	want(t, "called off", s.Unreachable(first), true)
+	want(t, "called off though it may be running", s.Unreachable(first, true), false)
+	want(t, "called off", s.Unreachable(first, false), true)
 	s.settle()
 	j.wantState("ACCEPTED 1")
 	want(t, "on another node", j.master().Node.ID != first.Node.ID, true)

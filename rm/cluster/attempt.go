@@ -161,16 +161,16 @@ func (c *Cluster) Launched(master Grant, err error) {
 	}
 }
 
-// Unreachable hears that a launch has not reached its node so far, and reports
-// whether the launch is called off. If the node has fallen silent too, the master
-// is placed anew within the same attempt, which is safe since nothing was sent.
-func (c *Cluster) Unreachable(master Grant) bool {
+// Unreachable hears that a launch has had no answer so far, and reports whether
+// the launch is called off. If nothing was sent and the node has fallen silent
+// too, the master is placed anew within the same attempt.
+func (c *Cluster) Unreachable(master Grant, sent bool) bool {
 	t := c.openAttempt(master.ID.Attempt)
 	if t == nil || t.end != nil {
 		return true
 	}
 	k := t.app.containers[master.ID]
-	if !k.node.silent {
+	if sent || !k.node.silent {
 		return false
 	}
 	c.note("placing a master anew, since its node is silent", "attempt", t.id, "node", master.Node.ID)

@@ -172,7 +172,7 @@ func (h *history) worldStep() {
 	case roll < 14:
 		h.holdWrites, h.holdLaunches = roll%3 == 0, roll%2 == 0
 	case roll < 24 && len(h.launches) > 0:
-		if h.Unreachable(h.launches[0].Master) {
+		if h.Unreachable(h.launches[0].Master, false) {
 			h.launches = h.launches[1:]
 		} else {
 			h.finishLaunch(pick(h, nil, errors.New("refused")))
