@@ -5,7 +5,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test test-unit pairings recovery upstream bench fuzz lint generate prerequisites clean
+.PHONY: build demo test test-unit pairings recovery chaos upstream bench fuzz lint generate prerequisites clean
 
 build:
 	go build -trimpath -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
@@ -25,6 +25,9 @@ pairings: prerequisites
 
 recovery: prerequisites
 	BOBBIN_RECOVERY=all $(SCENARIOS) -v ./compat-tests -run Outlive
+
+chaos: prerequisites
+	BOBBIN_CHAOS_FAULTS=$${BOBBIN_CHAOS_FAULTS:-500} $(SCENARIOS) -v -parallel 3 ./compat-tests/chaos
 
 upstream: prerequisites
 	BOBBIN_UPSTREAM=$${BOBBIN_UPSTREAM:-all} $(SCENARIOS) -v ./compat-tests/upstream

@@ -11,6 +11,7 @@ need openjdk-17-jdk-headless java-17-openjdk-devel "${JAVA_HOME:+$JAVA_HOME/bin/
 need maven maven command -v mvn
 need python3-pip python3-pip python3 -m pip --version
 need chromium chromium sh -c 'command -v "${BOBBIN_CHROMIUM:-chromium}" || command -v chromium-browser || command -v google-chrome'
+need e2fsprogs e2fsprogs env PATH="$PATH:/usr/sbin:/sbin" mkfs.ext4 -V
 need procps procps-ng command -v ps
 [ ${#apt[@]} -gt 0 ] || exit 0
 

@@ -45,19 +45,33 @@ var binary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("BOBBIN_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
-	path := filepath.Join(run.dir, "bobbin")
-	build := exec.Command("go", "build", "-o", path, "github.com/bobbin-yarn/bobbin/cmd/bobbin")
+	return build("bobbin", "")
+})
+
+var chaosBinary = sync.OnceValues(func() (string, error) { return build("bobbin-chaos", "chaos") })
+
+func build(name, tags string) (string, error) {
+	path := filepath.Join(run.dir, name)
+	build := exec.Command("go", "build", "-tags", tags, "-o", path, "github.com/bobbin-yarn/bobbin/cmd/bobbin")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build bobbin: %w\n%s", err, out)
 	}
 	return path, nil
-})
+}
 
 // Binary is the path of bobbin: $BOBBIN_BINARY, or else built from this tree.
 func Binary(t T) string {
 	t.Helper()
 	path, err := binary()
+	Check(t, err)
+	return path
+}
+
+// ChaosBinary is the path of a bobbin, built from this tree, that can be told to crash or to leave a safeguard out.
+func ChaosBinary(t T) string {
+	t.Helper()
+	path, err := chaosBinary()
 	Check(t, err)
 	return path
 }
