@@ -55,7 +55,7 @@ final class AccessChecks extends Topic {
     assumeAcls();
     Master master = master();
     App app = master.app();
-    ContainerId container = master.task().id();
+    final ContainerId container = master.task().id();
     app.reach(YarnApplicationState.RUNNING);
     ApplicationClientProtocol stranger = as(STRANGER);
 

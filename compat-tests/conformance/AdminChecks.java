@@ -28,8 +28,8 @@ final class AdminChecks extends Topic {
   @Check(alone = true)
   void refreshesLeaveARunningApplicationAlone() throws Exception {
     Master master = master();
-    Task task = master.task().idle();
-    int nodes = cluster().nodes(NodeState.RUNNING).size();
+    final Task task = master.task().idle();
+    final int nodes = cluster().nodes(NodeState.RUNNING).size();
     ResourceManagerAdministrationProtocol admin = cluster().admin();
     admin.refreshQueues(RefreshQueuesRequest.newInstance());
     admin.refreshNodes(RefreshNodesRequest.newInstance(DecommissionType.GRACEFUL, 60));

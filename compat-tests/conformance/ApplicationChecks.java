@@ -213,9 +213,9 @@ final class ApplicationChecks extends Topic {
     dead.context().setApplicationTags(Set.of(tag, "other"));
     dead.context().setApplicationType("Other");
     dead.context().setApplicationName("other");
-    long start = live.submit().reach(YarnApplicationState.ACCEPTED).getStartTime();
+    final long start = live.submit().reach(YarnApplicationState.ACCEPTED).getStartTime();
     dead.submit().kill("");
-    long finish = dead.reach(YarnApplicationState.KILLED).getFinishTime();
+    final long finish = dead.reach(YarnApplicationState.KILLED).getFinishTime();
 
     lists(tag, request -> request.setScope(ApplicationsRequestScope.OWN), live, dead);
     lists(tag, request -> request.setApplicationTypes(Set.of("oTHER")), dead);

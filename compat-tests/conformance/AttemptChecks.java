@@ -68,7 +68,7 @@ final class AttemptChecks extends Topic {
   void attemptAndContainerReports() throws Exception {
     App app = managed(App.DELEGATE).submit();
     Master master = app.master(1).register();
-    Task task = master.task().idle();
+    final Task task = master.task().idle();
     says(app.reach(YarnApplicationState.RUNNING).getTrackingUrl(), "/proxy/" + app.id());
     ApplicationAttemptReport attempt = app.attemptReport(1);
     equal(

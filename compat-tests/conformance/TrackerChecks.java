@@ -135,7 +135,7 @@ final class TrackerChecks extends Topic {
   void unhealthyNodeLosesItsContainersAndComesBack() throws Exception {
     FakeNode node = fakeNode();
     Master master = master();
-    ContainerId id = node.host(master);
+    final ContainerId id = node.host(master);
     node.complain("the disk is on fire");
     node.heartbeat();
     equal(

@@ -36,7 +36,7 @@ final class UpgradeChecks extends Topic {
   void resize() throws Exception {
     Master master = master();
     Task task = master.task().idle();
-    Token bigger = resize(master, task, 0, ContainerUpdateType.INCREASE_RESOURCE, 3);
+    Token bigger = askResize(master, task, 0, ContainerUpdateType.INCREASE_RESOURCE, 3);
     equal(
         "the increased containers",
         List.of(task.id()),
@@ -46,7 +46,7 @@ final class UpgradeChecks extends Topic {
             .getSuccessfullyIncreasedContainers());
     awaitEqual("the size on the node", cluster().size(3), () -> task.status().getCapability());
 
-    Token smaller = resize(master, task, 1, ContainerUpdateType.DECREASE_RESOURCE, 2);
+    Token smaller = askResize(master, task, 1, ContainerUpdateType.DECREASE_RESOURCE, 2);
     // The RM passes a decrease on by itself, so the node may have it already.
     update(task, smaller);
     awaitEqual("the size on the node", cluster().size(2), () -> task.status().getCapability());
@@ -135,8 +135,8 @@ final class UpgradeChecks extends Topic {
     equal("the exit status", 6, master.endOf(task.id()).getExitStatus());
   }
 
-  private Token resize(Master master, Task task, int version, ContainerUpdateType type, int units)
-      throws Exception {
+  private Token askResize(
+      Master master, Task task, int version, ContainerUpdateType type, int units) throws Exception {
     var request =
         UpdateContainerRequest.newInstance(version, task.id(), type, cluster().size(units), null);
     master.awaitHeartbeat(task);
