@@ -7,8 +7,10 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/go-zookeeper/zk"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/internal/fault"
 	"github.com/bobbin-yarn/bobbin/rm/zookeeper"
@@ -97,23 +99,40 @@ func (z *znodes) Claim(ctx context.Context) error {
 	if err := z.session.MakeAll(z.root); err != nil {
 		return err
 	}
-	if _, err := z.session.SetACL(z.root, z.fence(), -1); err != nil {
-		return zookeeper.Explain("set the ACL of", z.root, err)
+	if err := z.raiseFence(ctx); err != nil {
+		return err
 	}
 	z.claimed = true
-	if err := z.session.Delete(z.path(fenceNode), -1); !errors.Is(err, zk.ErrNoNode) && err != nil {
-		return zookeeper.Explain("delete", z.path(fenceNode), err)
-	}
+	var makers errgroup.Group
 	for _, node := range fixedZnodes() {
-		if err := z.session.MakeAll(z.path(node)); err != nil {
-			return err
-		}
+		makers.Go(func() error { return z.session.MakeAll(z.path(node)) })
+	}
+	if err := makers.Wait(); err != nil {
+		return err
 	}
 	_, err := z.session.Create(z.path(versionKey), newVersion(znodesMinorVersion).Value, zk.FlagPersistent, z.session.ACL)
 	if errors.Is(err, zk.ErrNodeExists) {
 		return nil
 	}
 	return zookeeper.Explain("create", z.path(versionKey), err)
+}
+
+// raiseFence returns once the root's new ACL is in force. ZooKeeper's leader judges
+// by the old one for as long as it has changes to the root under way, even after another server has answered.
+func (z *znodes) raiseFence(ctx context.Context) error {
+	if _, err := z.session.SetACL(z.root, z.fence(), -1); err != nil {
+		return zookeeper.Explain("set the ACL of", z.root, err)
+	}
+	const pause = 5 * time.Millisecond
+	for deadline := time.Now().Add(z.session.Granted() / 2); ; time.Sleep(pause) {
+		err := z.session.Delete(z.path(fenceNode), -1)
+		if errors.Is(err, zk.ErrNoNode) {
+			return nil
+		}
+		if !errors.Is(err, zk.ErrNoAuth) || ctx.Err() != nil || time.Now().After(deadline) {
+			return zookeeper.Explain("delete", z.path(fenceNode), err)
+		}
+	}
 }
 
 // fence returns the root's ACL. The others keep the right to change it, which is how they take over.
@@ -147,8 +166,8 @@ func (z *znodes) setAside(ctx context.Context) (string, error) {
 			return "", zookeeper.Explain("create", path.Join(aside, name), err)
 		}
 	}
-	if _, err := z.session.SetACL(z.root, z.session.ACL, -1); err != nil {
-		return "", zookeeper.Explain("set the ACL of", z.root, err)
+	if err := z.raiseFence(ctx); err != nil {
+		return "", err
 	}
 	for _, name := range slices.Backward(names) {
 		if err := z.session.Delete(z.path(name), -1); err != nil {

@@ -17,7 +17,7 @@ const (
 	appNamePrefix, attemptNamePrefix = "application_", "appattempt_"
 )
 
-// fixedZnodes returns the nodes that stock makes at its start, parents first.
+// fixedZnodes returns the nodes that stock makes at its start.
 func fixedZnodes() []string {
 	nodes := []string{
 		path.Dir(appPrefix), path.Dir(appSplits), delegationFolder, path.Dir(delegationKeyPrefix), path.Dir(tokensFolder),
