@@ -30,6 +30,7 @@ func shoot(t harness.T) {
 		"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.TableMapping",
 		"net.topology.table.file.name":          harness.WriteFile(t, filepath.Join(harness.TempDir(t, "racks"), "table"), simnode.RackTable(nodes, nodesPerRack)),
 		"yarn.scheduler.maximum-allocation-mb":  "32768",
+		"yarn.node-attribute.fs-store.root-dir": "",
 	}
 	for key, value := range queues {
 		settings["yarn.scheduler.capacity.root."+key] = value

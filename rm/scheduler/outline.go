@@ -15,7 +15,7 @@ type QueueRow struct {
 	Guarantee, Maximum   resource.Vector
 	Due                  resource.Vector // the guarantee, or under the Fair scheduler the fair share
 	Masters, MasterLimit resource.Vector // of a leaf; the limit is zero if there is none
-	Full                 bool            // its own maximum leaves no room for the smallest container
+	Full                 bool            // its own maximum leaves no room for the mean of the containers asked for
 
 	Containers, PendingContainers, RunningApps, PendingApps, Users int
 }
@@ -55,9 +55,12 @@ func (s *Scheduler) QueueRow(name, label string) (QueueRow, bool) {
 	row := QueueRow{
 		Settings: part.conf, State: q.state(),
 		Total: p.total, Used: part.used, Pending: part.pending, Guarantee: limits.guarantee, Maximum: limits.maximum.Min(p.total), Due: part.nominal(),
-		Masters: part.masters, Full: !p.calc.Fits(p.smallest.Max(resource.Of(1, 0)), limits.ceiling.Minus(part.used).Max(nothing)),
+		Masters:    part.masters,
 		Containers: part.containers, PendingContainers: part.asked,
 		RunningApps: q.counts[runningApp], PendingApps: q.counts[pendingApp], Users: len(part.users.byName),
+	}
+	if part.asked > 0 {
+		row.Full = !p.calc.Fits(p.calc.ScaleDown(part.pending, 1/float64(part.asked)), limits.ceiling.Minus(part.used).Max(nothing))
 	}
 	if part.conf.Leaf && part.conf.MasterShare >= 0 {
 		row.MasterLimit = part.masterLimit()

@@ -122,7 +122,7 @@ func (c *Logs) Serve(w http.ResponseWriter, r *http.Request, name string) {
 		if bare {
 			http.Error(w, message, status)
 		} else {
-			c.Site.Error(w, r, status, message, c.Crumbs...)
+			c.Site.Error(w, r, status, message, append(c.Crumbs, page.Link{Text: "Its logs", URL: c.Path})...)
 		}
 	}
 	asked, err := parseRange(query)
@@ -142,10 +142,12 @@ func (c *Logs) Serve(w http.ResponseWriter, r *http.Request, name string) {
 		c.sendPage(w, r, logs, l, asked)
 	case c.Missing != nil:
 		c.Missing()
-	case bare || name != "" && len(logs) > 0:
-		fail(statusOf(err), c.absence(name, err))
+	case len(logs) > 0 && err == nil:
+		fail(http.StatusNotFound, fmt.Sprintf("%s has no log named %q.", c.Container, name))
+	case bare:
+		fail(statusOf(err), c.absence(err))
 	default:
-		c.render(w, r, statusOf(err), view{Problem: c.absence(name, err)})
+		c.render(w, r, statusOf(err), view{Problem: c.absence(err)})
 	}
 }
 
@@ -159,11 +161,8 @@ func statusOf(err error) int {
 	return http.StatusBadGateway
 }
 
-func (c *Logs) absence(name string, err error) string {
+func (c *Logs) absence(err error) string {
 	what := fmt.Sprintf("%s has no logs", c.Container)
-	if name != "" {
-		what = fmt.Sprintf("%s has no log named %q", c.Container, name)
-	}
 	switch {
 	case err != nil:
 		return fmt.Sprintf("The logs of %s cannot be read: %v", c.Container, err)
@@ -219,6 +218,6 @@ func (c *Logs) sendBytes(w http.ResponseWriter, r *http.Request, l log, asked by
 		panic(http.ErrAbortHandler) // so that the caller sees a broken reply, not a short log
 	} else if err != nil {
 		header.Del("Content-Disposition")
-		fail(statusOf(err), c.absence(l.Name, err))
+		fail(statusOf(err), c.absence(err))
 	}
 }

@@ -81,7 +81,7 @@ func (c *Logs) sendPage(w http.ResponseWriter, r *http.Request, logs []log, l lo
 		err = v.readWindow(r.Context(), asked, mark, length)
 	}
 	if err != nil {
-		c.render(w, r, statusOf(err), view{Problem: c.absence(l.Name, err)})
+		c.render(w, r, statusOf(err), view{Problem: c.absence(err)})
 		return
 	}
 	c.render(w, r, http.StatusOK, v)
@@ -89,7 +89,9 @@ func (c *Logs) sendPage(w http.ResponseWriter, r *http.Request, logs []log, l lo
 
 // readWindow reads the window that begins at the asked start, or else the one that ends at the asked end.
 func (v *view) readWindow(ctx context.Context, asked byteRange, mark, length int64) error {
+	chosenEnd := false
 	if asked.hasStart && asked.start >= 0 {
+		chosenEnd = v.End > v.Start+windowSize
 		v.End = min(v.End, v.Start+windowSize)
 	} else {
 		v.Start = max(v.Start, v.End-windowSize)
@@ -101,10 +103,14 @@ func (v *view) readWindow(ctx context.Context, asked byteRange, mark, length int
 	text := window.Bytes()
 	v.AtEnd = v.End == v.File.Size
 	// Where the window's edge is ours to choose, it falls between lines. The next window starts just there.
-	if cut := bytes.IndexByte(text[:min(len(text), 1<<10)], '\n') + 1; v.Start > 0 && (!asked.hasStart || asked.start < 0 || length > 0) {
+	if v.Start > 0 && (!asked.hasStart || asked.start < 0 || length > 0) {
+		cut := bytes.IndexByte(text[:min(len(text)/2, 1<<10)], '\n') + 1
+		for cut < min(len(text), utf8.UTFMax-1) && !utf8.RuneStart(text[cut]) {
+			cut++
+		}
 		text, v.Start = text[cut:], v.Start+int64(cut)
 	}
-	if cut := bytes.LastIndexByte(text, '\n') + 1; !v.AtEnd && cut > len(text)/2 && len(text) > windowSize/2 {
+	if cut := bytes.LastIndexByte(text, '\n') + 1; chosenEnd && cut > len(text)/2 {
 		text = text[:cut]
 	} else if !v.AtEnd || v.Growing {
 		text = wholeRunes(text)

@@ -169,5 +169,5 @@ var appColumns = []page.Column[appRow]{
 	{Key: "memory", Title: "Memory", Class: "number optional", LargestFirst: true, Compare: page.By(func(a *appRow) int64 { return a.MemoryMiB })},
 	{Key: "started", Title: "Started", Class: "number roomy", LargestFirst: true, Compare: func(a, b *appRow) int { return a.Started.Compare(b.Started) }},
 	{Key: "ended", Title: "Ended", Class: "number roomy", LargestFirst: true, Compare: func(a, b *appRow) int { return a.Ended.Compare(b.Ended) }},
-	{Key: "time", Title: "Time", Class: "number", LargestFirst: true, Compare: page.By((*appRow).Elapsed)},
+	{Key: "time", Title: "Time", Class: "number optional", LargestFirst: true, Compare: page.By((*appRow).Elapsed)},
 }

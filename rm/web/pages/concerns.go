@@ -24,8 +24,8 @@ const (
 type concern struct {
 	Tone string
 	page.Link
-	Detail string
-	Since  time.Time
+	User, Detail string
+	Since        time.Time
 }
 
 func (s *server) concerns(by cluster.Caller, tree *queueconf.Tree, apps []*appRow, nodes []*nodeRow, queues []*queueRow) []concern {
@@ -62,7 +62,7 @@ func nodeConcerns(nodes []*nodeRow) (found []concern) {
 	for _, status := range []string{"UNHEALTHY", "LOST", "SILENT"} {
 		word := strings.ToLower(status)
 		found = append(found, several(nodes, func(n *nodeRow) bool { return n.Status() == status }, func(n *nodeRow) concern {
-			return concern{page.Tone(status), page.Link{Text: fmt.Sprintf("Node %s is %s", n.ID, word), URL: n.URL()}, n.Cause, n.Since}
+			return concern{Tone: page.Tone(status), Link: page.Link{Text: fmt.Sprintf("Node %s is %s", n.ID, word), URL: n.URL()}, Detail: n.Cause, Since: n.Since}
 		}, "nodes are "+word, nodesSection.URL+"?state="+word)...)
 	}
 	return append(found, several(nodes, func(n *nodeRow) bool { return n.Status() == "HEALTHY" && n.Cause != "" }, func(n *nodeRow) concern {
@@ -75,13 +75,13 @@ func (s *server) appConcerns(by cluster.Caller, apps []*appRow) []concern {
 	slices.Reverse(oldestFirst)
 	describe := func(a *appRow, what string, since time.Time) concern {
 		s.explain(by, a)
-		return concern{page.Tone(a.Status()), page.Link{Text: a.Name() + " of " + a.User + " " + what, URL: a.URL()}, a.Why, since}
+		return concern{Tone: page.Tone(a.Status()), Link: page.Link{Text: a.Name() + " " + what, URL: a.URL()}, User: a.User, Detail: a.Why, Since: since}
 	}
 	failed := several(apps, func(a *appRow) bool { return a.Status() == "FAILED" && now.Sub(a.Ended) < recentFailure },
 		func(a *appRow) concern { return describe(a, "failed", a.Ended) },
 		"applications failed in the last hour", appsSection.URL+"?state=failed")
 	waiting := several(oldestFirst, func(a *appRow) bool { return a.Status() == "WAITING" && now.Sub(a.WaitingSince) > longWait },
-		func(a *appRow) concern { return describe(a, "is waiting to start", a.WaitingSince) },
+		func(a *appRow) concern { return describe(a, "is waiting", a.WaitingSince) },
 		"applications are waiting to start", appsSection.URL+"?state=waiting")
 	return append(failed, waiting...)
 }
@@ -89,7 +89,7 @@ func (s *server) appConcerns(by cluster.Caller, apps []*appRow) []concern {
 func queueConcerns(queues []*queueRow) []concern {
 	return several(queues, func(q *queueRow) bool { return q.Status() == "AT_MAXIMUM" }, func(q *queueRow) concern {
 		return concern{
-			Tone: "warn", Link: page.Link{Text: "Queue " + q.Settings.Path + " is at its maximum", URL: q.URL()},
+			Tone: "warn", Link: page.Link{Text: "Queue " + q.Name() + " is at its maximum", URL: q.URL()},
 			Detail: fmt.Sprintf("It holds %s of at most %s, with %s pending in %s.", page.MiB(float64(q.Used[resource.Memory])),
 				page.MiB(float64(q.Maximum[resource.Memory])), page.MiB(float64(q.Pending[resource.Memory])), page.Plural(q.PendingContainers, "container")),
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -70,12 +71,13 @@ type containersView struct {
 
 func newContainersView(q page.Query, runs []*runRow, appEnded time.Time) (v containersView) {
 	slices.SortFunc(runs, func(a, b *runRow) int { return cmp.Or(cmp.Compare(a.Started, b.Started), a.ID.Compare(b.ID)) })
-	groups := map[string][]*runRow{"": slices.Clone(runs)}
+	groups := map[string][]*runRow{}
 	for _, run := range runs {
 		groups[run.Status()] = append(groups[run.Status()], run)
 	}
 	v.Tabs = []page.Tab{q.Tab("All", "state", "", len(runs))}
-	for _, status := range []string{"RUNNING", "SUCCEEDED", "FAILED", "PREEMPTED", "STOPPED"} {
+	for _, status := range []string{"FAILED", "RUNNING", "PREEMPTED", "STOPPED", "SUCCEEDED"} { // also the list's order
+		groups[""] = append(groups[""], groups[status]...)
 		if tab := q.Tab(page.Words(status), "state", strings.ToLower(status), len(groups[status])); tab.Count > 0 || tab.Current {
 			v.Tabs = append(v.Tabs, tab)
 		}
@@ -158,19 +160,26 @@ func newTimeline(runs []*runRow, appEnded time.Time) (t timeline) {
 		laneOf[i], lanes[lane] = lane, cmp.Or(run.Ended, now+1)
 		last = max(last, lanes[lane], first+1)
 	}
-	const tallest, thickest = 200.0, 14.0
+	const tallest, thickest = 240.0, 14.0
 	pitch := min(thickest, tallest/float64(len(lanes)))
+	if pitch > 1 {
+		pitch = math.Floor(pitch) // or the lanes shimmer
+	}
 	percent := func(ms int64) float64 { return 100 * float64(ms) / float64(last-first) }
 	// A template takes too long over thousands of bars. Nothing here is text that a user wrote.
-	var bars strings.Builder
+	var bars, failures strings.Builder
 	for i, run := range runs {
+		into, height := &bars, pitch-math.Floor((pitch+1)/4)
+		if run.Failed() { // drawn last, and thick enough to be seen
+			into, height = &failures, max(height, 3)
+		}
 		width := max(percent(cmp.Or(run.Ended, now)-run.Started)-0.2, 0.3)
-		fmt.Fprintf(&bars, `<a href="%s" tabindex="-1"><rect class="%s" x="%.2f%%" width="%.2f%%" y="%.1f" height="%.1f" rx="2"><title>%s: %s, %s</title></rect></a>`,
-			run.URL(), page.Tone(run.Status()), min(percent(run.Started-first), 100-width), width, float64(laneOf[i])*pitch, max(pitch*0.78, 0.5),
+		fmt.Fprintf(into, `<a href="%s" tabindex="-1"><rect class="%s" x="%.2f%%" width="%.2f%%" y="%.1f" height="%.1f" rx="%.0f"><title>%s: %s, %s</title></rect></a>`,
+			run.URL(), page.Tone(run.Status()), min(percent(run.Started-first), 100-width), width, float64(laneOf[i])*pitch, height, height/5,
 			run.Short(), strings.ToLower(run.Status()), page.Span(run.Elapsed()))
 	}
 	return timeline{
-		Bars: template.HTML(bars.String()), Height: int(pitch*float64(len(lanes))) + 1,
+		Bars: template.HTML(bars.String() + failures.String()), Height: int(pitch*float64(len(lanes))) + 3,
 		X: [3]time.Time{time.UnixMilli(first), time.UnixMilli((first + last) / 2), time.UnixMilli(last)},
 	}
 }

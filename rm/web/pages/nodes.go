@@ -90,8 +90,10 @@ func (s *server) nodes(w http.ResponseWriter, r *http.Request) {
 	all, counts := s.nodeRows(), map[string]int{}
 	none, matches, searching := len(all) == 0, q.Matcher(), q.Get("q") != ""
 	state, rack := strings.ToUpper(q.Get("state")), q.Get("rack")
+	label, byLabel := q.Get("node.label"), q.Has("node.label") && q.Get("node.label") != "*" // as stock has it
 	rows := slices.DeleteFunc(all, func(n *nodeRow) bool {
-		if rack != "" && n.Rack != rack || searching && !matches(n.ID.String(), n.Rack, page.FirstLine(n.Cause)) {
+		if rack != "" && n.Rack != rack || byLabel && n.Label != label ||
+			searching && !matches(n.ID.String(), n.Rack, n.Label, page.FirstLine(n.Cause)) {
 			return true
 		}
 		counts[""]++
@@ -107,7 +109,7 @@ func (s *server) nodes(w http.ResponseWriter, r *http.Request) {
 	racks := rackMap(q, rows)
 	slices.SortStableFunc(rows, page.By((*nodeRow).urgency))
 	s.Render(w, r, page.Page{Template: nodesTemplate, Title: nodesSection.Text, Section: nodesSection.Text, Live: true, Data: map[string]any{
-		"Query": q, "Tabs": tabs, "Racks": racks, "Dense": len(rows) > denseAbove, "None": none,
+		"Query": q, "Tabs": tabs, "Racks": racks, "Dense": len(rows) > denseAbove, "None": none, "Partitions": s.partitions(),
 		"Table": page.NewTable(q, rows, rowsPerPage, nodeColumns...),
 	}})
 }

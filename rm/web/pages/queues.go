@@ -32,6 +32,14 @@ func (q *queueRow) URL() string {
 	return strings.TrimSuffix(queueURL(q.Settings.Path)+page.Query{}.With("label", q.label), "?")
 }
 
+// Name tells the queue's parts in different partitions apart.
+func (q *queueRow) Name() string {
+	if q.label == "" {
+		return q.Settings.Path
+	}
+	return q.Settings.Path + " on " + q.label
+}
+
 // Depth has an element for each queue above this one.
 func (q *queueRow) Depth() []struct{} { return make([]struct{}, strings.Count(q.Settings.Path, ".")) }
 
@@ -40,7 +48,7 @@ func (q *queueRow) Status() string {
 	switch {
 	case q.State != pb.QueueState_Q_RUNNING:
 		return strings.TrimPrefix(q.State.String(), "Q_")
-	case q.Full && q.PendingContainers > 0:
+	case q.Full:
 		return "AT_MAXIMUM"
 	}
 	return ""
@@ -99,7 +107,7 @@ func (s *server) queues(w http.ResponseWriter, r *http.Request) {
 		return !matches(row.Settings.Path)
 	})
 	s.Render(w, r, page.Page{Template: queuesTemplate, Title: queuesSection.Text, Section: queuesSection.Text, Live: true, Data: map[string]any{
-		"Query": q, "Tree": tree, "Fair": tree.Scheduler == queueconf.Fair, "Resources": resources,
+		"Query": q, "Tree": tree, "Fair": tree.Scheduler == queueconf.Fair, "Resources": resources, "Labels": s.labelTabs(q),
 		"Table": page.NewTable(q, rows, queuesPerPage),
 	}})
 }
