@@ -41,6 +41,9 @@ func (s Source) String() string {
 	if s.File == "" {
 		return "the command line"
 	}
+	if s.Line == 0 {
+		return s.File
+	}
 	return fmt.Sprintf("%s:%d", s.File, s.Line)
 }
 

@@ -12,6 +12,8 @@ var (
 	WebAnonymousReads   = Bool("hadoop.http.authentication.simple.anonymous.allowed", true)
 	WebAnonymousChanges = Bool("bobbin.web.allow-anonymous-changes", false)
 	WebMonitoringAdmins = Bool("hadoop.security.instrumentation.requires.admin", false)
+	WebLogs             = Bool("hadoop.http.logs.enabled", true)
+	RESTSubmissions     = Bool("yarn.webapp.enable-rest-app-submissions", true)
 	WebFrameGuard       = Bool("yarn.webapp.xfs-filter.enabled", true)
 )
 

@@ -50,6 +50,23 @@ func (r *fileReader) read(path string, depth int) error {
 	if err != nil {
 		return err
 	}
+	return r.decode(path, data, depth)
+}
+
+// ParseSite reads the values of a site file that is not on the local disk, as they are written.
+func ParseSite(name string, data []byte) (map[string]string, error) {
+	var r fileReader
+	err := r.decode(name, data, 0)
+	values := map[string]string{}
+	for _, p := range r.props {
+		if p.hasValue {
+			values[p.name] = p.value
+		}
+	}
+	return values, err
+}
+
+func (r *fileReader) decode(path string, data []byte, depth int) error {
 	if r.bytes += len(data); r.bytes > maxFileBytes {
 		return fmt.Errorf("%s: more than %d MiB of XML", path, maxFileBytes>>20)
 	}

@@ -113,7 +113,7 @@ var refusalRules = []rule{
 	refuse(ResourceManager, `RM.nodes.include-path RM.nodes.exclude-path RM.resource-tracker.nm.ip-hostname-check`, "any node may register"),
 	refuse(ResourceManager, `hadoop.zk.kerberos.* hadoop.zk.server.principal`, "ZooKeeper is reached without Kerberos"),
 	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
-	refuse(ResourceManager, `yarn.scheduler.configuration.store.class RM.configuration.provider-class`,
+	refuse(ResourceManager, `RM.configuration.provider-class`,
 		"queues and their ACLs are read from the configuration folder only"),
 
 	refuse(NodeManager, `NM.container-executor.class`, "containers run as the NodeManager's own user, without cgroups"),

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// WriteSite writes values as a Hadoop site file. It appears whole or not at all.
-func WriteSite(path string, values map[string]string) error {
+// FormatSite returns values as a Hadoop site file.
+func FormatSite(values map[string]string) []byte {
 	type element struct {
 		Name  string `xml:"name"`
 		Value string `xml:"value,omitempty"`
@@ -29,15 +29,17 @@ func WriteSite(path string, values map[string]string) error {
 		}
 		site.Properties = append(site.Properties, e)
 	}
-	body, err := xml.MarshalIndent(site, "", "  ")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
+	body, _ := xml.MarshalIndent(site, "", "  ") // which only a type can fail
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, body)
+}
+
+// WriteSite writes values as a Hadoop site file. It appears whole or not at all.
+func WriteSite(path string, values map[string]string) error {
 	f, err := os.CreateTemp(filepath.Dir(path), ".site-*")
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(f, "%s%s\n", xml.Header, body)
+	_, err = f.Write(FormatSite(values))
 	if err = errors.Join(err, f.Chmod(0o644), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}

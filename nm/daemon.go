@@ -24,6 +24,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/localizer"
@@ -228,7 +229,10 @@ func (d *Daemon) close() {
 func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 	n := d.node
 	server := newContainerServer(n, d.authority.ServerOptions())
-	rest := web.New(cfg, view{n, d.aggregated}, d.authority, n.health.ReadableLogDirs)
+	rest := web.New(cfg, view{n, d.aggregated}, d.authority, n.health.ReadableLogDirs, monitor.Options{
+		Service: "NodeManager", Log: n.log, Source: figures{n},
+		Ports: []*monitor.Port{{Number: d.rpc.Port(), Name: "containers", Protocol: "ContainerManagementProtocolService", Server: server}},
+	})
 	t := &tracker{node: n, endpoint: trackerEndpoint(cfg), options: auth.ClientOptions(cfg), active: sync.OnceFunc(func() { close(d.registered) })}
 	t.options.User, t.label = d.authority.Self(), d.label
 

@@ -29,6 +29,7 @@ func (c *container) run() {
 		c.fetchers.Wait()
 		return
 	}
+	c.account(end)
 	saved := c.report(end)
 	c.stop(context.Canceled)
 	c.stopProcess()

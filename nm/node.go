@@ -38,6 +38,7 @@ type node struct {
 	logs     *logs.Handler
 	health   *health.Checker
 	memory   *memory.Monitor
+	endings  endings
 	recorder *recorder // nil with recovery off
 
 	welcomed chan struct{}  // closed at the first registration

@@ -91,7 +91,8 @@ func (s containerService) startContainers(ctx context.Context, req *pb.StartCont
 		if c != nil {
 			admitted = append(admitted, c)
 		} else {
-			b.add(start.grant.GetContainerId(), err)
+			id := start.grant.GetContainerId()
+			b.add(id, n.auditRequest(ctx, "Start Container Request", ids.ContainerFromProto(id), err))
 		}
 	}
 	err := n.recorder.promise(admitted)
@@ -99,15 +100,16 @@ func (s containerService) startContainers(ctx context.Context, req *pb.StartCont
 		return nil, forged
 	}
 	for _, c := range admitted {
-		b.add(c.id.Proto(), err)
+		b.add(c.id.Proto(), n.auditRequest(ctx, "Start Container Request", c.id, err))
 	}
 	return &pb.StartContainersResponse{ServicesMetaData: n.services.metadata(), SucceededRequests: b.succeeded, FailedRequests: b.failed}, nil
 }
 
 func (s containerService) stopContainers(ctx context.Context, req *pb.StopContainersRequest) (*pb.StopContainersResponse, error) {
 	var b batch
-	for _, id := range req.GetContainerId() {
-		b.add(id, s.stop(ctx, ids.ContainerFromProto(id)))
+	for _, proto := range req.GetContainerId() {
+		id := ids.ContainerFromProto(proto)
+		b.add(proto, s.node.auditRequest(ctx, "Stop Container Request", id, s.stop(ctx, id)))
 	}
 	return &pb.StopContainersResponse{SucceededRequests: b.succeeded, FailedRequests: b.failed}, nil
 }

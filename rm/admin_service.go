@@ -48,13 +48,19 @@ func (s *adminService) handle(server *hadooprpc.Server) {
 func forAdmins[Req, Resp any](s *adminService, server *hadooprpc.Server, method hadooprpc.Method[Req, Resp],
 	answer func(context.Context, *Req) (*Resp, error),
 ) {
-	method.Handle(server, func(ctx context.Context, req *Req) (*Resp, error) {
-		if by := s.caller(ctx); !by.Admin {
-			s.log.Warn("administrative call refused", "call", method.Name, "user", by.Name)
-			return nil, wrapped(yarnerr.AccessControl.Errorf("User %s doesn't have permission to call '%s'", by.Name, method.Name))
+	method.Handle(server, asAdmin(s, method.Name, answer))
+}
+
+// asAdmin puts the check of yarn.admin.acl before a handler, and the audit log after it.
+func asAdmin[Req, Resp any](s *adminService, name string, answer func(context.Context, *Req) (*Resp, error)) func(context.Context, *Req) (*Resp, error) {
+	return func(ctx context.Context, req *Req) (resp *Resp, err error) {
+		if by := s.caller(ctx); by.Admin {
+			resp, err = answer(ctx, req)
+		} else {
+			err = wrapped(yarnerr.AccessControl.Errorf("User %s doesn't have permission to call '%s'", by.Name, name))
 		}
-		return answer(ctx, req)
-	})
+		return resp, s.audit(ctx, name, "AdminService", err)
+	}
 }
 
 // refresh serves a method that applies part of the configuration files as they now are.

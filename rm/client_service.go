@@ -51,11 +51,13 @@ func (s *clientService) newApplication(context.Context, *pb.GetNewApplicationReq
 // submit answers once the application is accepted, which spares the client its first poll's wait.
 func (s *clientService) submit(ctx context.Context, req *pb.SubmitApplicationRequest) (*pb.SubmitApplicationResponse, error) {
 	submission := req.GetApplicationSubmissionContext()
-	if err := s.tidySubmission(submission); err != nil {
-		return nil, err
+	err := s.tidySubmission(submission)
+	if err == nil {
+		by := s.queueCaller(ctx)
+		err = s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Submit(by, submission) })
 	}
-	by := s.queueCaller(ctx)
-	return nil, s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Submit(by, submission) })
+	return nil, s.audit(ctx, "Submit Application Request", "ClientRMService", err,
+		"APPID", ids.AppFromProto(submission.GetApplicationId()), "QUEUENAME", submission.GetQueue())
 }
 
 // queueCaller is caller for the calls that queue mappings or queues' ACLs judge even without yarn.acl.enable.
@@ -122,23 +124,25 @@ func (s *clientService) kill(ctx context.Context, req *pb.KillApplicationRequest
 	if message := strings.TrimSpace(req.GetDiagnostics()); message != "" {
 		why += " with diagnostic message: " + message
 	}
-	err := s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Kill(by, id, why) })
+	err := s.change(ctx, "Kill Application Request", id, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Kill(by, id, why) })
 	return &pb.KillApplicationResponse{IsKillCompleted: new(true)}, err
 }
 
 func (s *clientService) failAttempt(ctx context.Context, req *pb.FailApplicationAttemptRequest) (*pb.FailApplicationAttemptResponse, error) {
 	by, id := s.caller(ctx), ids.AttemptFromProto(req.GetApplicationAttemptId())
-	return nil, s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.FailAttempt(by, id) })
+	return nil, s.change(ctx, "Fail Attempt Request", id.App, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.FailAttempt(by, id) })
 }
 
 func (s *clientService) move(ctx context.Context, req *pb.MoveApplicationAcrossQueuesRequest) (*pb.MoveApplicationAcrossQueuesResponse, error) {
 	by, id := s.caller(ctx), ids.AppFromProto(req.GetApplicationId())
-	return nil, s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Move(by, id, req.GetTargetQueue()) })
+	return nil, s.change(ctx, "Move Application Request", id, func(c *cluster.Cluster) (*cluster.Promise, error) {
+		return c.Move(by, id, req.GetTargetQueue())
+	})
 }
 
 func (s *clientService) setPriority(ctx context.Context, req *pb.UpdateApplicationPriorityRequest) (*pb.UpdateApplicationPriorityResponse, error) {
 	by, id, priority := s.queueCaller(ctx), ids.AppFromProto(req.GetApplicationId()), req.GetApplicationPriority().GetPriority()
-	err := s.core.commit(ctx, func(c *cluster.Cluster) (stored *cluster.Promise, err error) {
+	err := s.change(ctx, "Update Application Priority", id, func(c *cluster.Cluster) (stored *cluster.Promise, err error) {
 		priority, stored, err = c.SetPriority(by, id, priority)
 		return stored, err
 	})
@@ -161,7 +165,7 @@ func (s *clientService) setTimeouts(ctx context.Context, req *pb.UpdateApplicati
 			"yyyy-MM-dd'T'HH:mm:ss.SSSZ. Configured timeout value is %s", lifetime.GetExpireTime())
 	}
 	var deadline time.Time
-	err = s.core.commit(ctx, func(c *cluster.Cluster) (stored *cluster.Promise, err error) {
+	err = s.change(ctx, "Update Application Timeouts", id, func(c *cluster.Cluster) (stored *cluster.Promise, err error) {
 		deadline, stored, err = c.SetDeadline(by, id, asked)
 		return stored, err
 	})
@@ -175,6 +179,6 @@ func (s *clientService) signal(ctx context.Context, req *pb.SignalContainerReque
 	if _, known := pb.SignalContainerCommand_name[int32(req.GetCommand())]; !known { // a stock node could not read the heartbeat's reply
 		return nil, yarnerr.General.Errorf("There is no signal command %d", req.GetCommand())
 	}
-	by := s.caller(ctx)
-	return nil, s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return nil, c.Signal(by, req) })
+	by, app := s.caller(ctx), ids.ContainerFromProto(req.GetContainerId()).App()
+	return nil, s.change(ctx, "Signal Container Request", app, func(c *cluster.Cluster) (*cluster.Promise, error) { return nil, c.Signal(by, req) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
+	"github.com/bobbin-yarn/bobbin/rm/queuestore"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 	"github.com/bobbin-yarn/bobbin/rm/zookeeper"
 )
@@ -98,7 +99,7 @@ func (d *Daemon) begin(ctx context.Context, backend store.Backend) (err error) {
 }
 
 func (d *Daemon) chooseStore() (err error) {
-	if d.store, err = store.Choose(d.cfg); err == nil && (d.store.InZooKeeper() || ha.Elected(d.cfg)) {
+	if d.store, err = store.Choose(d.cfg); err == nil && (d.store.InZooKeeper() || ha.Elected(d.cfg) || queuestore.NeedsZooKeeper(d.cfg)) {
 		d.zooKeeper, err = zookeeper.ReadSettings(d.cfg)
 	}
 	return err

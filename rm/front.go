@@ -11,11 +11,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
 	"github.com/bobbin-yarn/bobbin/rm/web"
+	"github.com/bobbin-yarn/bobbin/rm/web/metrics"
 	"github.com/bobbin-yarn/bobbin/rm/web/proxy"
 	"github.com/bobbin-yarn/bobbin/rm/web/rest"
 )
@@ -26,6 +29,7 @@ type front struct {
 	port, proxyPort *listen.Listener
 	ownPorts        []int
 	log             *slog.Logger
+	figures         monitor.Options
 }
 
 // openProxyPort opens the port from which browsers get masters' pages.
@@ -54,16 +58,29 @@ func (d *Daemon) newFront(cfg *conf.Config, authority *auth.Authority) *front {
 		Conf: cfg, Auth: authority, Gate: httpd.NewGate(cfg, conf.RMWeb, authority, f.proxyPort.Port()), ID: time.Now().UnixMilli(),
 		Store: d.store.Class(), ZooKeeper: func() string { return ha.NoElector },
 	}
+	f.figures = monitor.Options{Service: "ResourceManager", Conf: cfg, Gate: f.Gate, Log: d.log, Source: metrics.Standby{}}
 	if d.ha != nil {
 		f.ZooKeeper = d.ha.ZooKeeperState
 	}
 	return f
 }
 
+// monitored names an RPC port for Prometheus, and as stock's bean does.
+func monitored(key conf.RMAddressKey, number int, server *hadooprpc.Server) *monitor.Port {
+	names := map[string][2]string{
+		conf.RMAddress.Name():          {"client", "ApplicationClientProtocolService"},
+		conf.RMSchedulerAddress.Name(): {"scheduler", "ApplicationMasterProtocolService"},
+		conf.RMTrackerAddress.Name():   {"tracker", "ResourceTrackerService"},
+		conf.RMAdminAddress.Name():     {"admin", "ResourceManagerAdministrationProtocolService"},
+	}[key.Name()]
+	return &monitor.Port{Number: number, Name: names[0], Protocol: names[1], Server: server}
+}
+
 // serveActive serves a term until ctx ends.
 func (f *front) serveActive(ctx context.Context, s *services) error {
 	f.Active = true
 	rm := s.forWeb(ctx, &f.Daemon)
+	f.figures.Source, f.figures.Ports = metrics.Active{RM: rm}, s.rpcPorts
 	masters := proxy.New(rm, proxy.Options{
 		Port: f.proxyPort.Port(), WebPort: f.port.Port(), OwnPorts: f.ownPorts, From: f.port.Advertised().Host, Log: f.log,
 	})
@@ -78,6 +95,7 @@ func (f *front) serveActive(ctx context.Context, s *services) error {
 func (f *front) serve(ctx context.Context, main, masters http.Handler) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", main)
+	monitor.Mount(mux, f.figures)
 	for _, path := range []string{"", "/{$}", "/info", "/info/{$}"} {
 		mux.Handle("GET "+rest.Prefix+path, rest.Info(&f.Daemon))
 	}

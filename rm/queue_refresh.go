@@ -23,6 +23,9 @@ type queueSource struct {
 }
 
 func (s *adminService) refreshQueues(cfg *conf.Config, _ *pb.RefreshQueuesRequest) error {
+	if s.storedQueues != nil {
+		return wrapped(yarnerr.IO.Errorf("Scheduler configuration is mutable. refreshQueues is not allowed in this scenario."))
+	}
 	if err := s.loadQueues(cfg); err != nil {
 		return wrapped(yarnerr.IO.Errorf("Failed to re-init queues : %w", err))
 	}
@@ -39,6 +42,7 @@ func (s *adminService) loadQueues(cfg *conf.Config) error {
 		if err = c.SetQueues(queues); err == nil {
 			s.needsGroups.Store(queues.NeedsGroups)
 			s.queueSource = queueSource{cfg, queues.File}
+			s.queueSettings.Store(cfg)
 		}
 	})
 	return err

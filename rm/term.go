@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/topology"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
@@ -40,7 +41,10 @@ type services struct {
 	labels     *nodeLabels
 	log        *slog.Logger
 
-	needsGroups atomic.Bool // whether the present queues look at users' groups
+	needsGroups   atomic.Bool                 // whether the present queues look at users' groups
+	queueSettings atomic.Pointer[conf.Config] // from which they were loaded
+	storedQueues  *storedQueues               // nil if they come from a file
+	rpcPorts      []*monitor.Port             // set before the web port serves
 }
 
 // fenceCheck is how often a term with rivals looks whether one of them has claimed the store.
@@ -48,6 +52,10 @@ const fenceCheck = time.Second
 
 // draft builds a term's services and books from the files and the stores. It changes nothing, so that a standby can rehearse with it.
 func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.Store, log *slog.Logger) (*services, *cluster.Cluster, error) {
+	stored, cfg, err := c.readStoredQueues(ctx, cfg, log)
+	if err != nil {
+		return nil, nil, err
+	}
 	settings, err := readSettings(cfg, log)
 	if err != nil {
 		return nil, nil, err
@@ -66,6 +74,10 @@ func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.
 
 	s := &services{settings: settings, auth: c.auth, attributes: newAttributes(), log: log}
 	s.needsGroups.Store(settings.queues.NeedsGroups)
+	s.queueSettings.Store(cfg)
+	if s.storedQueues = stored; stored != nil {
+		stored.services = s
+	}
 	return s, books, s.openLabels(ctx, books)
 }
 
@@ -78,6 +90,9 @@ func (c *candidate) startTerm(ctx context.Context, cfg *conf.Config, mandate *ha
 	s, books, err := c.draft(ctx, cfg, records, c.log)
 	if err == nil && mandate != nil && !mandate.Forced {
 		err = spare(books)
+	}
+	if err == nil {
+		err = s.storedQueues.fill(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -132,7 +147,7 @@ func (t *term) serveRPC(ctx context.Context) (admin *hadooprpc.Server) {
 	tracker := t.serverOptions(nil, false)
 	tracker.Gather = heartbeatGather
 	t.serve(ctx, conf.RMTrackerAddress, hadooprpc.NewServer(tracker), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
-	return t.adopt(ctx, hadooprpc.NewServer(t.serverOptions(nil, false)), admins.handle)
+	return t.adopt(ctx, conf.RMAdminAddress, hadooprpc.NewServer(t.serverOptions(nil, false)), admins.handle)
 }
 
 // heartbeatGather is small beside a heartbeat interval, and large enough to save most wake-ups.
@@ -148,13 +163,14 @@ func (t *term) serverOptions(login func([]byte) (hadooprpc.TokenLogin, error), t
 }
 
 func (t *term) serve(ctx context.Context, key conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) {
-	t.adopt(ctx, server, handle)
+	t.adopt(ctx, key, server, handle)
 	t.serveOn(server, t.daemon.ports.of(key))
 }
 
 // adopt gives a server its methods, and closes it at the term's end.
-func (t *term) adopt(ctx context.Context, server *hadooprpc.Server, handle func(*hadooprpc.Server)) *hadooprpc.Server {
+func (t *term) adopt(ctx context.Context, key conf.RMAddressKey, server *hadooprpc.Server, handle func(*hadooprpc.Server)) *hadooprpc.Server {
 	handle(server)
+	t.rpcPorts = append(t.rpcPorts, monitored(key, t.daemon.ports.of(key).Port(), server))
 	t.tasks.Go(func() error {
 		<-ctx.Done()
 		return server.Close()

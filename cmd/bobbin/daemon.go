@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/daemonlog"
 	"github.com/bobbin-yarn/bobbin/nm"
 	"github.com/bobbin-yarn/bobbin/rm"
 )
@@ -79,5 +80,5 @@ func addDaemonFlags(cmd *cobra.Command, level slog.Level) *daemonFlags {
 // The signal is caught, not ignored, since containers would inherit that.
 func (f *daemonFlags) logger() *slog.Logger {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: f.level}))
+	return daemonlog.New(os.Stderr, f.level.Level())
 }

@@ -15,14 +15,14 @@ import (
 // Fields is an object of a REST reply: names and values in turn, in stock's
 // order. One description gives both the JSON and the XML.
 //
-// A value is a string, a [fmt.Stringer], a bool, a number, Fields, [Null], or a
+// A value is a string, a [fmt.Stringer], a bool, a number, Fields, or a
 // list: []string, []Fields or an iter.Seq[Fields], which is sent as it is
 // produced. In XML a list repeats its element. A nil value and an empty list
 // are left out, as stock leaves them out.
 type Fields []any
 
-// Null is an object with nothing in it that stock's JSON gives as null.
-type Null struct{}
+// EmptyList is a list of nothing that is not left out. It is for JSON alone.
+type EmptyList struct{}
 
 // TypeField names an object's class: "type" in JSON, and the attribute xsi:type in XML. It must come first.
 const TypeField = "xsi:type"
@@ -35,14 +35,35 @@ func Unless(omit bool, value any) any {
 	return value
 }
 
+// Each describes every item of a list.
+func Each[T any](items []T, describe func(T) Fields) []Fields {
+	described := make([]Fields, len(items))
+	for i, item := range items {
+		described[i] = describe(item)
+	}
+	return described
+}
+
+// Lazily describes each item when the reply has come to it.
+func Lazily[T any](items iter.Seq[T], describe func(T) Fields) iter.Seq[Fields] {
+	return func(yield func(Fields) bool) {
+		for item := range items {
+			if !yield(describe(item)) {
+				return
+			}
+		}
+	}
+}
+
 // flushAt bounds what a long reply keeps in memory.
 const flushAt = 32 << 10
 
 // encoder holds what has yet to be sent. Once the client has left, lists stop being produced.
 type encoder struct {
-	to  io.Writer
-	buf []byte
-	err error
+	to     io.Writer
+	buf    []byte
+	mapped bool // see [Mapped]
+	err    error
 }
 
 func (e *encoder) add(text ...string) {
@@ -99,6 +120,9 @@ func (e *encoder) jsonObject(fields Fields) {
 			e.add(":")
 			comma = ","
 		}
+		if e.mapped {
+			value = e.unwrapped(value)
+		}
 		items := 0
 		isList := e.each(value, func(item any) {
 			if items++; items == 1 {
@@ -122,16 +146,45 @@ func (e *encoder) jsonObject(fields Fields) {
 func (e *encoder) jsonValue(value any) {
 	switch v := value.(type) {
 	case Fields:
-		e.jsonObject(v)
-	case Null:
-		e.add("null")
+		if e.mapped && e.isEmpty(v) {
+			e.add("null")
+		} else {
+			e.jsonObject(v)
+		}
+	case EmptyList:
+		e.add("[]")
 	case string:
 		e.jsonString(v)
 	case fmt.Stringer:
 		e.jsonString(v.String())
 	default:
+		quote := ""
+		if e.mapped {
+			quote = `"`
+		}
+		e.add(quote)
 		e.scalar(value)
+		e.add(quote)
 	}
+}
+
+// unwrapped returns the item of a list of one, and nil for a list of none.
+func (e *encoder) unwrapped(value any) any {
+	var first any
+	items := 0
+	if !e.each(value, func(item any) { first, items = item, items+1 }) || items > 1 {
+		return value
+	}
+	return first
+}
+
+func (e *encoder) isEmpty(fields Fields) bool {
+	for i := 1; i < len(fields); i += 2 {
+		if e.unwrapped(fields[i]) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // jsonString spares plain text, which is nearly all, the cost of the library's call.
@@ -164,7 +217,7 @@ func (e *encoder) xmlElement(name string, value any) {
 	}
 	e.add(">")
 	switch v := value.(type) {
-	case Fields, Null:
+	case Fields:
 		for i := 0; i < len(fields); i += 2 {
 			e.xmlElement(fields[i].(string), fields[i+1])
 		}

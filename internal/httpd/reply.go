@@ -1,6 +1,7 @@
 package httpd
 
 import (
+	"bytes"
 	"encoding/json"
 	"mime"
 	"net/http"
@@ -20,6 +21,7 @@ var (
 	Unauthorized = Exception{http.StatusUnauthorized, "org.apache.hadoop.security.authorize.AuthorizationException"}
 	Forbidden    = Exception{http.StatusForbidden, "org.apache.hadoop.yarn.webapp.ForbiddenException"}
 	NotFound     = Exception{http.StatusNotFound, "org.apache.hadoop.yarn.webapp.NotFoundException"}
+	BadArgument  = Exception{http.StatusBadRequest, "java.lang.IllegalArgumentException"}
 	Internal     = Exception{http.StatusInternalServerError, "javax.ws.rs.WebApplicationException"}
 )
 
@@ -29,20 +31,38 @@ const jsonType, xmlType = "application/json; charset=utf-8", "application/xml; c
 type Document struct {
 	Root   string
 	Fields Fields
-	// Bare says that the JSON is the root's object alone, without its name around it.
-	Bare bool
+	Style  Style
 }
+
+// A Style is one of the three ways in which stock turns an XML document into JSON, depending on the call.
+type Style uint8
+
+// The styles.
+const (
+	// Wrapped has the root's name around its object.
+	Wrapped Style = iota
+	// Bare has the root's object alone.
+	Bare
+	// Mapped is bare too. Every scalar is a string, a list of one is just its
+	// item, and an empty object is null. It goes over a list more than once.
+	Mapped
+)
 
 // Send replies in XML if the request prefers it, and otherwise in JSON.
 func (d Document) Send(w http.ResponseWriter, r *http.Request, status int) {
-	e := &encoder{to: w}
-	if PrefersXML(r) {
+	d.SendAs(w, prefersXML(r), status)
+}
+
+// SendAs replies in XML or in JSON.
+func (d Document) SendAs(w http.ResponseWriter, asXML bool, status int) {
+	e := &encoder{to: w, mapped: d.Style == Mapped && !asXML}
+	if asXML {
 		begin(w, xmlType, status)
 		e.add(`<?xml version="1.0" encoding="UTF-8" standalone="yes"?>`)
 		e.xmlElement(d.Root, d.Fields)
 	} else {
 		begin(w, jsonType, status)
-		if !d.Bare {
+		if d.Style == Wrapped {
 			d.Fields = Fields{d.Root, d.Fields}
 		}
 		e.jsonObject(d.Fields)
@@ -50,22 +70,19 @@ func (d Document) Send(w http.ResponseWriter, r *http.Request, status int) {
 	e.flush() // a client that has left needs no answer
 }
 
-// Reply sends a document with the status 200.
-func Reply(w http.ResponseWriter, r *http.Request, root string, fields Fields) {
-	Document{Root: root, Fields: fields}.Send(w, r, http.StatusOK)
+// Marshal returns an object's JSON.
+func Marshal(fields Fields) []byte {
+	var text bytes.Buffer
+	e := &encoder{to: &text}
+	e.jsonObject(fields)
+	e.flush()
+	return text.Bytes()
 }
 
 // Error replies with stock's RemoteException body.
 func Error(w http.ResponseWriter, r *http.Request, e Exception, message string) {
 	name := e.Class[strings.LastIndexByte(e.Class, '.')+1:]
 	Document{Root: "RemoteException", Fields: Fields{"exception", name, "message", message, "javaClassName", e.Class}}.Send(w, r, e.Status)
-}
-
-// JSON replies 200 with body, which must be of types that JSON can hold.
-func JSON(w http.ResponseWriter, body any) {
-	data := mustMarshal(body)
-	begin(w, jsonType, http.StatusOK)
-	_, _ = w.Write(data) // a client that has left needs no answer
 }
 
 func mustMarshal(value any) []byte {
@@ -82,8 +99,8 @@ func begin(w http.ResponseWriter, contentType string, status int) {
 	w.WriteHeader(status)
 }
 
-// PrefersXML reports whether the Accept header ranks XML above JSON.
-func PrefersXML(r *http.Request) bool {
+// prefersXML reports whether the Accept header ranks XML above JSON.
+func prefersXML(r *http.Request) bool {
 	quality := map[string]float64{}
 	for choice := range strings.SplitSeq(r.Header.Get("Accept"), ",") {
 		kind, params, _ := mime.ParseMediaType(choice)

@@ -18,7 +18,9 @@ func serve(t *testing.T, private bool) string {
 		t.Fatal(err)
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/ok", func(w http.ResponseWriter, _ *http.Request) { httpd.JSON(w, map[string]string{"name": "<b>"}) })
+	mux.HandleFunc("/ok", func(w http.ResponseWriter, r *http.Request) {
+		httpd.Document{Fields: httpd.Fields{"name", "<b>"}, Style: httpd.Bare}.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/gone", func(w http.ResponseWriter, r *http.Request) { httpd.Error(w, r, httpd.NotFound, "no such thing") })
 	done := make(chan error, 1)
 	go func() { done <- httpd.Serve(t.Context(), l, mux, slog.New(slog.DiscardHandler)) }()

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/javaio"
+	"github.com/bobbin-yarn/bobbin/internal/javaio"
 	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/tfile"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )

@@ -9,7 +9,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/javaio"
+	"github.com/bobbin-yarn/bobbin/internal/javaio"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 

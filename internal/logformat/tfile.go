@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/javaio"
+	"github.com/bobbin-yarn/bobbin/internal/javaio"
 	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/tfile"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )

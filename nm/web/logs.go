@@ -72,12 +72,11 @@ func (s *server) openLog(id ids.Container, name string) (safeopen.File, bool) {
 	return safeopen.File{}, false
 }
 
-func (s *server) admitsToLogs(w http.ResponseWriter, r *http.Request, app ids.App) bool {
-	ok := s.canView(r, app)
-	if !ok {
-		httpd.Error(w, r, httpd.Forbidden, fmt.Sprintf("User [%s] is not authorized to view the logs for application %s", httpd.User(r), app))
+func (s *server) checkLogAccess(r *http.Request, app ids.App) error {
+	if !s.canView(r, app) {
+		return httpd.Forbidden.Errorf("User [%s] is not authorized to view the logs for application %s", httpd.User(r), app)
 	}
-	return ok
+	return nil
 }
 
 // notHere sends the caller on to the log server, if there is one. That would
@@ -103,25 +102,24 @@ func noLogs(id ids.Container) string {
 }
 
 func (s *server) listLogs(w http.ResponseWriter, r *http.Request, id ids.Container) {
-	if !s.admitsToLogs(w, r, id.App()) {
-		return
-	}
 	local, found := s.logFiles(id)
 	var rolled []nodelogs.File
 	err := s.node.Rolled(r.Context(), id, func(log logformat.Log) error {
 		rolled = append(rolled, rolledFile(log))
 		return nil
 	})
-	group := func(kind string, files []nodelogs.File) object {
-		info := wrapList("containerLogInfo", files)
-		info["logAggregationType"], info["containerId"], info["nodeId"] = kind, id.String(), s.id.String()
-		return info
+	group := func(kind string, files []nodelogs.File) fields {
+		return fields{"containerLogInfo", httpd.Each(files, func(f nodelogs.File) fields {
+			return fields{"fileName", f.Name, "fileSize", f.Size, "lastModifiedTime", f.Modified}
+		}), "logAggregationType", kind, "containerId", id, "nodeId", s.id}
 	}
+	groups := []fields{group("LOCAL", local)}
 	switch {
 	case len(rolled) > 0:
-		httpd.JSON(w, object{"containerLogsInfo": []object{group("LOCAL", local), group("AGGREGATED", rolled)}})
+		groups = append(groups, group("AGGREGATED", rolled))
+		fallthrough
 	case found: // what is on the node is worth having even while HDFS is down
-		httpd.JSON(w, object{"containerLogsInfo": group("LOCAL", local)})
+		httpd.Document{Root: "containerLogsInfoes", Fields: fields{"containerLogsInfo", groups}, Style: httpd.Mapped}.ServeHTTP(w, r)
 	default:
 		s.notHere(w, r, id, "logs", err)
 	}
@@ -148,19 +146,22 @@ func (s *server) containersWithLogs(app ids.App) (found []ids.Container) {
 
 // appLogs, which stock lacks, names the containers that have logs here. The
 // ResourceManager forgets a container when it ends.
-func (s *server) appLogs(w http.ResponseWriter, r *http.Request, app ids.App) {
-	if !s.admitsToLogs(w, r, app) {
-		return
+func (s *server) appLogs(r *http.Request) (httpd.Answer, error) {
+	app, err := httpd.PathID(r, "app", ids.ParseApp)
+	if err == nil {
+		err = s.checkLogAccess(r, app)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var names []string
 	for _, id := range s.containersWithLogs(app) {
 		names = append(names, id.String())
 	}
 	if len(names) == 0 {
-		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("%s has no logs on this node", app))
-		return
+		return nil, httpd.NotFound.Errorf("%s has no logs on this node", app)
 	}
-	httpd.JSON(w, object{"containerids": names})
+	return httpd.Document{Root: "containers", Fields: fields{"containerids", names}, Style: httpd.Bare}, nil
 }
 
 var contentTypes = map[string]string{"text": "text/plain", "octet-stream": "application/octet-stream"}
@@ -173,9 +174,6 @@ func (s *server) sendLog(w http.ResponseWriter, r *http.Request, id ids.Containe
 	contentType := contentTypes[strings.ToLower(cmp.Or(query.Get("format"), "text"))]
 	if err != nil || contentType == "" {
 		httpd.Error(w, r, httpd.BadRequest, "size must be a number of bytes, and format must be text or octet-stream")
-		return
-	}
-	if !s.admitsToLogs(w, r, id.App()) {
 		return
 	}
 	w.Header().Set("Content-Type", contentType+"; charset=utf-8")

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"math"
 	"net/http"
 	"net/url"
@@ -15,37 +14,26 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
-type object = map[string]any
+type fields = httpd.Fields
 
-func (s *server) info(w http.ResponseWriter, _ *http.Request) {
+func (s *server) info(*http.Request) (httpd.Answer, error) {
 	info := s.node.Info()
-	var types []string
-	for _, t := range info.Types.All() {
-		if t.Units != "" {
-			t.Name += " (unit=" + t.Units + ")"
-		}
-		types = append(types, t.Name)
-	}
 	memory, build := info.Capacity[resource.Memory], info.Version+" from Bobbin"
-	httpd.JSON(w, object{"nodeInfo": object{
-		"id": info.ID.String(), "nodeHostName": info.ID.Host, "nmStartupTime": info.Started.UnixMilli(),
-		"nodeHealthy": info.Health.GetIsNodeHealthy(), "healthReport": info.Health.GetHealthReport(),
-		"lastNodeUpdateTime":             info.Health.GetLastHealthReportTime(),
-		"totalPmemAllocatedContainersMB": memory,
-		"totalVmemAllocatedContainersMB": int64(math.Floor(float64(memory) * conf.VirtualMemoryRatio.Get(s.cfg))),
-		"totalVCoresAllocatedContainers": info.Capacity[resource.VCores],
-		"pmemCheckEnabled":               conf.PhysicalMemoryCheck.Get(s.cfg), "vmemCheckEnabled": conf.VirtualMemoryCheck.Get(s.cfg),
-		"resourceTypes":      strings.Join(types, ", "),
-		"nodeManagerVersion": info.Version, "nodeManagerBuildVersion": build, "nodeManagerVersionBuiltOn": "",
-		"hadoopVersion": info.Version, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": "",
-	}})
+	return httpd.Document{Root: "nodeInfo", Fields: fields{
+		"healthReport", info.Health.GetHealthReport(),
+		"totalVmemAllocatedContainersMB", int64(math.Floor(float64(memory) * conf.VirtualMemoryRatio.Get(s.cfg))),
+		"totalPmemAllocatedContainersMB", memory, "totalVCoresAllocatedContainers", info.Capacity[resource.VCores],
+		"vmemCheckEnabled", conf.VirtualMemoryCheck.Get(s.cfg), "pmemCheckEnabled", conf.PhysicalMemoryCheck.Get(s.cfg),
+		"lastNodeUpdateTime", info.Health.GetLastHealthReportTime(), "resourceTypes", strings.Join(info.Types.Names(), ", "),
+		"nodeHealthy", info.Health.GetIsNodeHealthy(),
+		"nodeManagerVersion", info.Version, "nodeManagerBuildVersion", build, "nodeManagerVersionBuiltOn", "",
+		"hadoopVersion", info.Version, "hadoopBuildVersion", build, "hadoopVersionBuiltOn", "",
+		"id", info.ID, "nodeHostName", info.ID.Host, "nmStartupTime", info.Started.UnixMilli(),
+	}}, nil
 }
 
-type appJSON struct {
-	ID         string   `json:"id"`
-	State      string   `json:"state"`
-	User       string   `json:"user"`
-	Containers []string `json:"containerids,omitempty"`
+func describeApp(id ids.App, app App, containers []string) fields {
+	return fields{"id", id, "state", app.State, "user", app.User, "containerids", containers}
 }
 
 var appStates = []string{"NEW", "INITING", "RUNNING", "FINISHING_CONTAINERS_WAIT", "APPLICATION_RESOURCES_CLEANINGUP", "FINISHED"}
@@ -61,91 +49,78 @@ func (s *server) liveContainers() map[ids.App][]string {
 	return live
 }
 
-func (s *server) apps(w http.ResponseWriter, r *http.Request) {
+func (s *server) apps(r *http.Request) (httpd.Answer, error) {
 	query := r.URL.Query()
 	state, user := query.Get("state"), query.Get("user")
 	switch {
 	case state != "" && !slices.Contains(appStates, state):
-		httpd.Error(w, r, httpd.BadRequest, fmt.Sprintf("the state %q is not one of %s", state, strings.Join(appStates, ", ")))
-		return
+		return nil, httpd.BadArgument.Errorf("the state %q is not one of %s", state, strings.Join(appStates, ", "))
 	case query.Has("user") && user == "":
-		httpd.Error(w, r, httpd.BadRequest, "Error: You must specify a non-empty string for the user")
-		return
+		return nil, httpd.BadRequest.Errorf("Error: You must specify a non-empty string for the user")
 	}
-	var list []appJSON
+	var list []fields
 	live := s.liveContainers()
 	for _, id := range s.node.Apps() {
 		app, ok := s.node.App(id)
 		if ok && (state == "" || state == app.State) && (user == "" || user == app.User) && s.canList(r, id) {
-			list = append(list, appJSON{id.String(), app.State, app.User, live[id]})
+			list = append(list, describeApp(id, app, live[id]))
 		}
 	}
-	httpd.JSON(w, object{"apps": wrapList("app", list)})
+	return httpd.Document{Root: "apps", Fields: fields{"app", list}}, nil
 }
 
-// wrapList gives stock's form of a list, which has no key when it is empty.
-func wrapList[T any](name string, list []T) object {
-	if len(list) == 0 {
-		return object{}
+func (s *server) app(r *http.Request) (httpd.Answer, error) {
+	id, err := httpd.PathID(r, "app", ids.ParseApp)
+	if err != nil {
+		return nil, err
 	}
-	return object{name: list}
-}
-
-func (s *server) app(w http.ResponseWriter, r *http.Request, id ids.App) {
 	app, ok := s.node.App(id)
 	if !ok {
-		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("app with id %s not found", id))
-		return
+		return nil, httpd.NotFound.Errorf("app with id %s not found", r.PathValue("app"))
 	}
-	httpd.JSON(w, object{"app": appJSON{id.String(), app.State, app.User, s.liveContainers()[id]}})
+	return httpd.Document{Root: "app", Fields: describeApp(id, app, s.liveContainers()[id])}, nil
 }
 
-type containerJSON struct {
-	ID            string   `json:"id"`
-	State         string   `json:"state"`
-	ExitCode      int32    `json:"exitCode"`
-	Diagnostics   string   `json:"diagnostics"`
-	User          string   `json:"user"`
-	MemoryMB      int64    `json:"totalMemoryNeededMB"`
-	VCores        int32    `json:"totalVCoresNeeded"`
-	ExecutionType string   `json:"executionType"`
-	LogsLink      string   `json:"containerLogsLink"`
-	NodeID        string   `json:"nodeId"`
-	LogFiles      []string `json:"containerLogFiles,omitempty"`
-}
-
-func (s *server) describe(r *http.Request, id ids.Container, c Container) containerJSON {
-	link := url.URL{Scheme: "http", Host: r.Host, Path: logsPath + id.String() + "/" + c.User}
-	described := containerJSON{
-		ID: id.String(), State: c.State, ExitCode: c.Status.GetExitStatus(), User: c.User,
-		MemoryMB: c.Status.GetCapability().GetMemory(), VCores: c.Status.GetCapability().GetVirtualCores(),
-		ExecutionType: c.Status.GetExecutionType().String(), LogsLink: link.String(), NodeID: s.id.String(),
-	}
+func (s *server) describe(r *http.Request, id ids.Container, c Container) fields {
+	var diagnostics string
+	var logs []string
 	if s.canView(r, id.App()) { // diagnostics quote the logs
-		described.Diagnostics = c.Status.GetDiagnostics()
+		diagnostics = c.Status.GetDiagnostics()
 		files, _ := s.logFiles(id)
 		for _, f := range files {
-			described.LogFiles = append(described.LogFiles, f.Name)
+			logs = append(logs, f.Name)
 		}
 	}
-	return described
+	link, size := url.URL{Scheme: "http", Host: r.Host, Path: logsPath + id.String() + "/" + c.User}, c.Status.GetCapability()
+	return fields{
+		"id", id, "state", c.State, "exitCode", c.Status.GetExitStatus(), "diagnostics", diagnostics, "user", c.User,
+		"totalMemoryNeededMB", size.GetMemory(), "totalVCoresNeeded", size.GetVirtualCores(), "executionType", c.Status.GetExecutionType(),
+		"containerLogsLink", link.String(), "nodeId", s.id, "containerLogFiles", logs,
+	}
 }
 
-func (s *server) containers(w http.ResponseWriter, r *http.Request) {
-	var list []containerJSON
+func (s *server) containers(r *http.Request) (httpd.Answer, error) {
+	var list []fields
 	for _, id := range s.node.Containers() {
 		if c, ok := s.node.Container(id); ok && s.canList(r, id.App()) {
 			list = append(list, s.describe(r, id, c))
 		}
 	}
-	httpd.JSON(w, object{"containers": wrapList("container", list)})
+	return httpd.Document{Root: "containers", Fields: fields{"container", list}}, nil
 }
 
-func (s *server) container(w http.ResponseWriter, r *http.Request, id ids.Container) {
+func (s *server) container(r *http.Request) (httpd.Answer, error) {
+	id, err := containerID(r)
+	if err != nil {
+		return nil, err
+	}
 	c, ok := s.node.Container(id)
 	if !ok {
-		httpd.Error(w, r, httpd.NotFound, fmt.Sprintf("container with id, %s, not found", id))
-		return
+		return nil, httpd.NotFound.Errorf("container with id, %s, not found", id)
 	}
-	httpd.JSON(w, object{"container": s.describe(r, id, c)})
+	return httpd.Document{Root: "container", Fields: s.describe(r, id, c)}, nil
+}
+
+func noManifest(*http.Request) (httpd.Answer, error) {
+	return nil, httpd.BadRequest.Errorf("Auxiliary services manifest is not enabled")
 }

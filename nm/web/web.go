@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
+	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -65,48 +66,49 @@ type server struct {
 	logRoots  func() []string
 }
 
-// New returns the handler of the NodeManager's web port.
-func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func() []string) http.Handler {
+// New returns the handler of the NodeManager's web port. It fills in the monitor's configuration and gate.
+func New(cfg *conf.Config, node Node, authority *auth.Authority, logRoots func() []string, figures monitor.Options) http.Handler {
 	s := &server{cfg: cfg, node: node, id: node.Info().ID, authority: authority, logRoots: logRoots}
-	mux := http.NewServeMux()
-	for path, handler := range map[string]http.HandlerFunc{
-		"":                                    s.info,
-		"/info":                               s.info,
-		"/apps":                               s.apps,
-		"/apps/{app}":                         withAppID(s.app),
-		"/apps/{app}/logs":                    withAppID(s.appLogs),
-		"/containers":                         s.containers,
-		"/containers/{container}":             withContainerID(s.container),
-		"/containers/{container}/logs":        withContainerID(s.listLogs),
-		"/containers/{container}/logs/{file}": withContainerID(s.sendLog),
-		"/containerlogs/{container}/{file}":   withContainerID(s.sendLog),
+	routes := httpd.NewRoutes("/ws/v1/node")
+	for path, handler := range map[string]http.Handler{
+		"":                                    httpd.Call(s.info),
+		"/info":                               httpd.Call(s.info),
+		"/apps":                               httpd.Call(s.apps),
+		"/apps/{app}":                         httpd.Call(s.app),
+		"/apps/{app}/logs":                    httpd.Call(s.appLogs),
+		"/containers":                         httpd.Call(s.containers),
+		"/containers/{container}":             httpd.Call(s.container),
+		"/containers/{container}/logs":        s.withLogAccess(s.listLogs),
+		"/containers/{container}/logs/{file}": s.withLogAccess(s.sendLog),
+		"/containerlogs/{container}/{file}":   s.withLogAccess(s.sendLog),
+		"/auxiliaryservices":                  httpd.Call(noManifest),
 	} {
-		mux.Handle("GET /ws/v1/node"+path, handler)
-		mux.Handle("GET /ws/v1/node"+path+"/{$}", handler)
+		routes.Add("GET "+path, handler)
 	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /ws/", routes)
 	s.handlePages(mux)
-	return httpd.NewGate(cfg, conf.NMWeb, authority, 0).Wrap(mux)
+	figures.Conf, figures.Gate = cfg, httpd.NewGate(cfg, conf.NMWeb, authority, 0)
+	monitor.Mount(mux, figures)
+	return figures.Gate.Wrap(mux)
 }
 
-func withAppID(handle func(http.ResponseWriter, *http.Request, ids.App)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		id, err := ids.ParseApp(r.PathValue("app"))
-		if err != nil {
-			httpd.Error(w, r, httpd.BadRequest, err.Error())
-			return
-		}
-		handle(w, r, id)
+func containerID(r *http.Request) (ids.Container, error) {
+	id, err := ids.ParseContainer(r.PathValue("container"))
+	if err != nil {
+		return id, httpd.BadRequest.Errorf("invalid container id, %s", r.PathValue("container"))
 	}
+	return id, nil
 }
 
-func withContainerID(handle func(http.ResponseWriter, *http.Request, ids.Container)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		id, err := ids.ParseContainer(r.PathValue("container"))
-		if err != nil {
-			httpd.Error(w, r, httpd.BadRequest, "invalid container id, "+r.PathValue("container"))
-			return
+// withLogAccess serves a container's logs to those who may see its application.
+func (s *server) withLogAccess(handle func(http.ResponseWriter, *http.Request, ids.Container)) httpd.Call {
+	return func(r *http.Request) (httpd.Answer, error) {
+		id, err := containerID(r)
+		if err == nil {
+			err = s.checkLogAccess(r, id.App())
 		}
-		handle(w, r, id)
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, id) }), err
 	}
 }
 

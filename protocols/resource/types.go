@@ -102,3 +102,14 @@ func (t Types) Format(v Vector) string {
 	}
 	return text.String() + ">"
 }
+
+// Names lists the types as stock's web services do, each with its unit.
+func (t Types) Names() (names []string) {
+	for _, kind := range t.All() {
+		if kind.Units != "" {
+			kind.Name += " (unit=" + kind.Units + ")"
+		}
+		names = append(names, kind.Name)
+	}
+	return names
+}

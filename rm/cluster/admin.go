@@ -209,5 +209,8 @@ func (c *Cluster) surplus(n *node) []*container {
 // SetQueues replaces the queues, or with an error changes nothing.
 func (c *Cluster) SetQueues(queues *queueconf.Tree) error { return c.sched.Refresh(queues) }
 
+// CheckQueues says why SetQueues would fail.
+func (c *Cluster) CheckQueues(queues *queueconf.Tree) error { return c.sched.CheckRefresh(queues) }
+
 // SetMaxPriority changes the highest priority that an application can be given.
 func (c *Cluster) SetMaxPriority(priority int32) { c.sched.SetMaxPriority(priority) }

@@ -132,6 +132,7 @@ func (c *Cluster) retire(a *app) {
 	if a.slot != nil {
 		c.sched.Remove(a.slot, outcomes[a.state])
 	}
+	c.summarize(a)
 	a.retired, a.slot, a.context = true, nil, pruned(a.context)
 	a.containers, a.released, a.masterAsks = nil, nil, nil
 	a.logsDue = c.now.Add(c.cfg.LogStatusTimeout)

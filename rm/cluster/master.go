@@ -31,6 +31,7 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 		return nil, yarnerr.InvalidMasterRequest.Errorf("Application Master is already registered : %s", a.id)
 	}
 	c.markLaunched(t)
+	c.audit(a, "Register App Master", "ApplicationMasterService", nil, "APPATTEMPTID", id)
 	a.state, t.state, t.registered = pb.YarnApplicationState_RUNNING, attemptRunning, true
 	t.host, t.port, t.trackingURL = req.GetHost(), req.GetRpcPort(), req.GetTrackingUrl()
 	t.responseID, t.lastReply, t.introduced = 0, nil, introductions{}

@@ -28,6 +28,9 @@ type Address struct {
 	HTTP    string // host:port of its pages
 	Service string // by which a client picks the node's token
 	Rack    string
+
+	Version  string
+	Physical resource.Vector // what its host has
 }
 
 // node is a NodeManager, present or departed.

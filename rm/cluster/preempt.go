@@ -62,6 +62,7 @@ func (k *container) doom() {
 // evict takes a container back. One that its master has yet to hear of is simply asked for again.
 func (c *Cluster) evict(k *container) {
 	if k.state == handedOver || k.state == running {
+		c.sched.CountPreempted(k.slot)
 		k.app.preempted.add(k, c.now)
 		k.app.current().preempted.add(k, c.now)
 		c.note("container preempted", "container", k.id(), "queue", k.app.queue(), "node", k.node.address.ID)

@@ -84,7 +84,7 @@ func (c *Cluster) AppReport(by Caller, id ids.App) (AppReport, error) {
 		report.CurrentApplicationAttemptId, report.Host, report.RpcPort = brief.ApplicationAttemptId, brief.Host, brief.RpcPort
 		report.TrackingUrl, report.OriginalTrackingUrl = brief.TrackingUrl, brief.OriginalTrackingUrl
 		report.LogAggregationStatus, report.Progress = new(c.logStatus(a)), new(t.progress)
-		if t.ended() && (t.registered || t.master != nil) {
+		if t.ended() && (t.registered || t.master != nil && !t.masterExited) {
 			report.Progress = new(float32(1))
 		}
 		if a.unmanaged() && t.state == attemptLaunched && by.Name == a.user {

@@ -65,6 +65,7 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 		c.withdraw(n)
 		c.unlinkApps(n)
 	}
+	address.Version, address.Physical = req.GetNmVersion(), c.cfg.Types.FromProto(req.GetPhysicalResource())
 	n.address, n.capacity = address, capacity.Max(resource.Vector{})
 	n.silent, n.responseID, n.lastOrders, n.due, n.registration = true, 0, Orders{}, time.Time{}, c.nextSerial()
 	c.after(&n.watch, c.silenceLimit(), n.onSilence)

@@ -53,6 +53,7 @@ func (s *Scheduler) grant(r *request, n *Node) {
 			Priority: r.priority, RequestID: r.id, Master: r.master, origin: s.countAgainstWishes(r, n),
 		}
 		c.book(&r.size)
+		a.queue.count(c.origin.counter(), 1)
 		s.grants = append(s.grants, Grant{Container: c})
 	}
 	n.reindex()
@@ -108,6 +109,7 @@ func (s *Scheduler) Release(c *Container) {
 	}
 	c.onNode.leave()
 	c.inApp.leave()
+	c.App.queue.count(releasedGrant, 1)
 	addTimes(&c.Node.used, &c.size, -1)
 	c.claim.charge(&c.size, -1, -1)
 	c.Node.gainedRoom()

@@ -35,6 +35,12 @@ const (
 	failedApp
 	killedApp
 	submittedApp // counts every application as well
+	// The rest count containers.
+	grantOnHost
+	grantInRack
+	grantElsewhere
+	releasedGrant
+	preemptedGrant
 	appStatuses
 )
 

@@ -9,22 +9,38 @@ import (
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 )
 
+// CheckRefresh says why Refresh would fail.
+func (s *Scheduler) CheckRefresh(tree *queueconf.Tree) error {
+	_, err := s.successors(tree)
+	return err
+}
+
+// successors builds a configuration's queues, unless they cannot follow the present ones.
+func (s *Scheduler) successors(tree *queueconf.Tree) (*queueSet, error) {
+	if tree.Scheduler != s.tree.Scheduler || tree.Calculator != s.tree.Calculator || tree.MinAllocation != s.tree.MinAllocation ||
+		tree.Labelling.Enabled != s.tree.Labelling.Enabled {
+		return nil, errors.New("a change of the scheduler, its resource calculator, the minimum allocation or the use of labels needs a restart")
+	}
+	next := newQueueSet(tree, s.partitions)
+	for old := range s.queues.root.all() {
+		if err := checkSuccession(old, next.successorOf(old), tree); err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
+}
+
 // Refresh puts a new queue configuration in force. With an error it changes nothing.
 //
 // It builds the new queues beside the old, and moves every application across.
 func (s *Scheduler) Refresh(tree *queueconf.Tree) error {
-	if tree.Scheduler != s.tree.Scheduler || tree.Calculator != s.tree.Calculator || tree.MinAllocation != s.tree.MinAllocation ||
-		tree.Labelling.Enabled != s.tree.Labelling.Enabled {
-		return errors.New("a change of the scheduler, its resource calculator, the minimum allocation or the use of labels needs a restart")
+	next, err := s.successors(tree)
+	if err != nil {
+		return err
 	}
-	next := newQueueSet(tree, s.partitions)
 	var apps []*App
 	for old := range s.queues.root.all() {
-		successor := next.successorOf(old)
-		if err := checkSuccession(old, successor, tree); err != nil {
-			return err
-		}
-		if successor != nil {
+		if successor := next.successorOf(old); successor != nil {
 			copy(successor.counts[finishedApp:], old.counts[finishedApp:])
 		}
 		apps = slices.AppendSeq(apps, old.apps.all())

@@ -6,7 +6,7 @@ package web
 import (
 	"context"
 	"iter"
-	"slices"
+	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -15,10 +15,14 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/queuestore"
 )
 
-// PieceSize is how many reports a list takes in one turn, so that it never stalls scheduling.
-const PieceSize = 128
+// A list takes so many reports in one turn, and for so long, so that it never stalls scheduling.
+const (
+	PieceSize = 128
+	pieceTime = 200 * time.Microsecond
+)
 
 // Daemon is what holds whether the ResourceManager is active or on standby.
 type Daemon struct {
@@ -52,6 +56,10 @@ type RM struct {
 	NodeIDs func() []ids.Node
 	// NodeAttributes lists a host's attributes.
 	NodeAttributes func(host string) []*pb.NodeAttribute
+	// QueueSettings returns the configuration from which the queues in force were loaded.
+	QueueSettings func() *conf.Config
+	// QueueStore is nil unless the queues can be changed through REST.
+	QueueStore QueueStore
 
 	Containers     Call[pb.GetContainersRequest, pb.GetContainersResponse]
 	NewApplication Call[pb.GetNewApplicationRequest, pb.GetNewApplicationResponse]
@@ -61,6 +69,22 @@ type RM struct {
 	SetPriority    Call[pb.UpdateApplicationPriorityRequest, pb.UpdateApplicationPriorityResponse]
 	SetTimeouts    Call[pb.UpdateApplicationTimeoutsRequest, pb.UpdateApplicationTimeoutsResponse]
 	Signal         Call[pb.SignalContainerRequest, pb.SignalContainerResponse]
+	NodeToLabels   Call[pb.GetNodesToLabelsRequest, pb.GetNodesToLabelsResponse]
+	LabelsToNodes  Call[pb.GetLabelsToNodesRequest, pb.GetLabelsToNodesResponse]
+
+	// These are for administrators.
+	ResizeNodes   Call[pb.UpdateNodeResourceRequest, pb.UpdateNodeResourceResponse]
+	AddLabels     Call[pb.AddToClusterNodeLabelsRequest, pb.AddToClusterNodeLabelsResponse]
+	RemoveLabels  Call[pb.RemoveFromClusterNodeLabelsRequest, pb.RemoveFromClusterNodeLabelsResponse]
+	ReplaceLabels Call[pb.ReplaceLabelsOnNodeRequest, pb.ReplaceLabelsOnNodeResponse]
+}
+
+// A QueueStore holds the Capacity scheduler's settings. A change checks its context's user.
+type QueueStore interface {
+	Current() queuestore.Snapshot
+	Validate(queuestore.Change) (map[string]string, error)
+	Change(context.Context, queuestore.Change) error
+	Format(context.Context) error
 }
 
 // Query is Read with an answer.
@@ -74,12 +98,15 @@ func Query[T any](rm *RM, read func(*cluster.Cluster) (T, error)) (answer T, err
 func Stream[K, V any](rm *RM, keys []K, fetch func(*cluster.Cluster, K) (V, bool)) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		values := make([]V, 0, min(len(keys), PieceSize))
-		for piece := range slices.Chunk(keys, PieceSize) {
+		for left := keys; len(left) > 0; {
 			values = values[:0]
 			rm.Read(func(c *cluster.Cluster) {
-				for _, key := range piece {
-					if value, ok := fetch(c, key); ok {
+				for start := time.Now(); len(left) > 0 && len(values) < PieceSize; {
+					if value, ok := fetch(c, left[0]); ok {
 						values = append(values, value)
+					}
+					if left = left[1:]; time.Since(start) > pieceTime {
+						break
 					}
 				}
 			})

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/bobbin-yarn/bobbin/internal/logformat/internal/javaio"
+	"github.com/bobbin-yarn/bobbin/internal/javaio"
 )
 
 // TFile's variable-length integers differ from Writable's. A first byte of -32
