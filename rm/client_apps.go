@@ -7,6 +7,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -17,7 +18,7 @@ import (
 // handleAppReports adds the calls that report on applications, attempts and containers.
 func (s *clientService) handleAppReports(server *hadooprpc.Server) {
 	protocols.GetApplicationReport.Handle(server, s.application)
-	protocols.GetApplications.Handle(server, s.applications)
+	protocols.GetApplications.HandleRaw(server, s.applications)
 	protocols.GetApplicationAttemptReport.Handle(server, s.attempt)
 	protocols.GetApplicationAttempts.Handle(server, s.attempts)
 	protocols.GetContainerReport.Handle(server, s.containerReport)
@@ -41,10 +42,45 @@ func signedReport(report cluster.AppReport) *pb.ApplicationReport {
 	return report.ApplicationReport
 }
 
-func (s *clientService) applications(ctx context.Context, req *pb.GetApplicationsRequest) (*pb.GetApplicationsResponse, error) {
-	by := s.caller(ctx)
-	return &pb.GetApplicationsResponse{Applications: s.appReports(by, s.findApps(by, req), req.GetApplicationStates())}, nil
+// applications encodes its reports piece by piece, so that their structs are never all in memory.
+func (s *clientService) applications(ctx context.Context, request, b []byte) ([]byte, error) {
+	by, req := s.caller(ctx), new(pb.GetApplicationsRequest)
+	if err := hadooprpc.Decode(request, req); err != nil {
+		return nil, protocols.GetApplications.Undecodable(err)
+	}
+	leave, err := enter(ctx, s.core.listing)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	found := s.findApps(by, req)
+	finals := gather(s.core, found, func(c *cluster.Cluster, app cluster.AppSummary) ([]byte, bool) {
+		if app.Finished == 0 { // it may have ended since, in a state that is not wanted
+			return nil, true
+		}
+		return c.FinalReport(by, ids.AppFromProto(app.Context.GetApplicationId())), true
+	})
+	size := 0
+	for _, final := range finals {
+		size += max(len(final)+4, usualReportSize)
+	}
+	b = slices.Grow(b, size)
+	for i := 0; i < len(found) && err == nil; {
+		if finals[i] != nil {
+			b, i = pbwire.Bytes(b, 1, finals[i]), i+1
+			continue
+		}
+		first := i
+		for i < min(len(found), first+pieceSize) && finals[i] == nil {
+			i++
+		}
+		b, err = hadooprpc.Encode(b, &pb.GetApplicationsResponse{Applications: s.appReports(by, found[first:i], req.GetApplicationStates())})
+	}
+	return b, err
 }
+
+// usualReportSize is a guess, in bytes.
+const usualReportSize = 512
 
 // findApps lists the applications that a request picks, the newest first.
 func (s *clientService) findApps(by cluster.Caller, req *pb.GetApplicationsRequest) []cluster.AppSummary {

@@ -47,7 +47,12 @@ func (s *services) nodeIDs() (all []ids.Node) {
 	return all
 }
 
-func (s *clientService) nodes(_ context.Context, req *pb.GetClusterNodesRequest) (*pb.GetClusterNodesResponse, error) {
+func (s *clientService) nodes(ctx context.Context, req *pb.GetClusterNodesRequest) (*pb.GetClusterNodesResponse, error) {
+	leave, err := enter(ctx, s.core.listing)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	resp := new(pb.GetClusterNodesResponse)
 	for _, node := range gather(s.core, s.nodeIDs(), (*cluster.Cluster).NodeReport) {
 		if anyOrHas(req.GetNodeStates(), node.State) {

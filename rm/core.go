@@ -13,13 +13,16 @@ import (
 )
 
 // pieceSize is how many reports a list takes in one turn, so that it never stalls scheduling.
-const pieceSize = 128
+const pieceSize = 32
 
 // core gives the cluster its lock and its clock, and carries out its effects.
 type core struct {
 	store    *store.Store
 	launcher *launcher
 	log      *slog.Logger
+
+	listing chan struct{} // full while a long list is being made
+	line    sync.Mutex    // of those who wait for mu behind nodes and masters
 
 	mu      sync.Mutex
 	cluster *cluster.Cluster
@@ -28,7 +31,7 @@ type core struct {
 }
 
 func newCore(books *cluster.Cluster, records *store.Store, launcher *launcher, log *slog.Logger) *core {
-	k := &core{cluster: books, store: records, launcher: launcher, log: log, alarm: time.NewTimer(0)}
+	k := &core{cluster: books, store: records, launcher: launcher, log: log, alarm: time.NewTimer(0), listing: make(chan struct{}, 1)}
 	launcher.core = k
 	return k
 }
@@ -38,7 +41,7 @@ func (k *core) run(ctx context.Context) {
 	for {
 		select {
 		case <-k.alarm.C:
-			k.update(func(*cluster.Cluster) { k.alarmAt = time.Time{} })
+			k.updateFirst(func(*cluster.Cluster) { k.alarmAt = time.Time{} })
 		case <-ctx.Done():
 			k.launcher.wait()
 			return
@@ -46,9 +49,20 @@ func (k *core) run(ctx context.Context) {
 	}
 }
 
-// update runs one turn of the cluster.
-func (k *core) update(event func(*cluster.Cluster)) {
-	effects := k.turn(event)
+// update runs one turn of the cluster. Its callers line up, so that however many there are,
+// only one at a time stands in the way of [core.updateFirst].
+func (k *core) update(event func(*cluster.Cluster)) { k.carryOut(k.turnInLine(event)) }
+
+// updateFirst is update for heartbeats, allocate and deadlines.
+func (k *core) updateFirst(event func(*cluster.Cluster)) { k.carryOut(k.turn(event)) }
+
+func (k *core) turnInLine(event func(*cluster.Cluster)) cluster.Effects {
+	k.line.Lock()
+	defer k.line.Unlock()
+	return k.turn(event)
+}
+
+func (k *core) carryOut(effects cluster.Effects) {
 	for _, launch := range effects.Launches {
 		k.launcher.start(launch)
 	}
@@ -91,6 +105,17 @@ func (k *core) commit(ctx context.Context, event func(*cluster.Cluster) (*cluste
 	}
 	hadooprpc.Hold(ctx)
 	return k.await(ctx, promise)
+}
+
+// enter waits for a place in a lane, without a slot of the RPC server. The caller must leave unless there is an error.
+func enter(ctx context.Context, lane chan struct{}) (leave func(), err error) {
+	hadooprpc.Hold(ctx)
+	select {
+	case lane <- struct{}{}:
+		return func() { <-lane }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // gather fetches what belongs to each key in pieces, passing over the keys for which fetch returns false.

@@ -99,7 +99,9 @@ func (s *masterService) allocate(ctx context.Context, request, b []byte) ([]byte
 		return nil, noPlacement("SchedulingRequest in AllocateRequest", who.attempt, "allocate")
 	}
 	demand := cluster.Demand{KeyID: who.keyID, Asks: cluster.AsksFromProto(s.types, req.GetAsk()), Request: req}
-	reply, err := query(s.core, func(c *cluster.Cluster) (*cluster.Allocation, error) { return c.Allocate(who.attempt, demand) })
+	var reply *cluster.Allocation
+	var err error
+	s.core.updateFirst(func(c *cluster.Cluster) { reply, err = c.Allocate(who.attempt, demand) })
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
-	"github.com/bobbin-yarn/bobbin/internal/topology"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
@@ -146,7 +145,7 @@ func (t *term) serveRPC(ctx context.Context) (admin *hadooprpc.Server) {
 	t.serve(ctx, conf.RMSchedulerAddress, hadooprpc.NewServer(t.serverOptions(masters.login, true)), masters.handle)
 	tracker := t.serverOptions(nil, false)
 	tracker.Gather = heartbeatGather
-	t.serve(ctx, conf.RMTrackerAddress, hadooprpc.NewServer(tracker), (&trackerService{s, topology.New(s.cfg, s.log)}).handle)
+	t.serve(ctx, conf.RMTrackerAddress, hadooprpc.NewServer(tracker), s.newTracker().handle)
 	return t.adopt(ctx, conf.RMAdminAddress, hadooprpc.NewServer(t.serverOptions(nil, false)), admins.handle)
 }
 

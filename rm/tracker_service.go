@@ -22,12 +22,21 @@ import (
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 )
 
-const lookupTimeout = 10 * time.Second
+const (
+	lookupTimeout = 10 * time.Second
+	// mostLookups keeps a whole cluster that registers at once from starting a rack script or a DNS query for each node.
+	mostLookups = 64
+)
 
 // trackerService answers NodeManagers.
 type trackerService struct {
 	*services
-	racks *topology.Resolver
+	racks   *topology.Resolver
+	lookups chan struct{} // one entry for each node that is being located
+}
+
+func (s *services) newTracker() *trackerService {
+	return &trackerService{s, topology.New(s.cfg, s.log), make(chan struct{}, mostLookups)}
 }
 
 func (s *trackerService) handle(server *hadooprpc.Server) {
@@ -41,7 +50,11 @@ func (s *trackerService) register(ctx context.Context, req *pb.RegisterNodeManag
 	if id.Host == "" || id.Port < 0 {
 		return nil, yarnerr.General.Errorf("A NodeManager cannot register as %q", id)
 	}
-	hadooprpc.Hold(ctx) // a slow DNS server or rack script must not keep heartbeats waiting
+	leave, err := enter(ctx, s.lookups)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	address := s.locate(ctx, id, req.GetHttpPort())
 	if err := ctx.Err(); err != nil { // the lookups were cut short, and the node will try again
 		return nil, err
@@ -127,7 +140,7 @@ func (s *trackerService) heartbeat(_ context.Context, request, b []byte) ([]byte
 		return nil, protocols.NodeHeartbeat.Undecodable(err)
 	}
 	var orders cluster.Orders
-	s.core.update(func(c *cluster.Cluster) { orders = c.Heartbeat(beat) })
+	s.core.updateFirst(func(c *cluster.Cluster) { orders = c.Heartbeat(beat) })
 	b = pbwire.Int(pbwire.Int(b, 1, orders.ResponseID), 4, orders.Action)
 	b = pbwire.Int(b, 7, orders.Interval.Milliseconds())
 	for _, id := range orders.Kill {

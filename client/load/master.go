@@ -24,7 +24,7 @@ type master struct {
 	load  *Load
 	index int
 	size  *pb.Resource
-	app   ids.App      // zero until it is submitted
+	app   ids.App      // zero until it has an id
 	link  *client.Link // nil until it has its token
 
 	next      *pb.AllocateRequest
@@ -53,22 +53,11 @@ func (m *master) owner() *client.Client {
 func (m *master) submit(ctx context.Context) error {
 	rm, queues := m.owner(), m.load.shape.Queues
 	defer rm.Close()
-	app, _, err := rm.NewApplication(ctx)
-	if err != nil {
+	app, token, err := rm.SubmitUnmanaged(ctx, Submission(ids.App{}, queues[m.index%len(queues)]))
+	if m.app = app; err != nil {
 		return err
 	}
-	if err := rm.Submit(ctx, Submission(app, queues[m.index%len(queues)])); err != nil {
-		return err
-	}
-	m.app = app
-	report, err := rm.Await(ctx, app, func(r *pb.ApplicationReport) bool { return r.GetAmRmToken() != nil })
-	if err != nil {
-		return err
-	}
-	token, login := report.GetAmRmToken(), m.load.login
-	if token == nil {
-		return fmt.Errorf("%s is %s: %s", app, report.GetYarnApplicationState(), report.GetDiagnostics())
-	}
+	login := m.load.login
 	login.Token = &hadooprpc.Token{Identifier: token.GetIdentifier(), Password: token.GetPassword()}
 	m.link = client.NewLink(client.RMEndpoint(m.load.cfg, conf.RMSchedulerAddress), login, nil)
 	_, err = protocols.RegisterApplicationMaster.Call(ctx, m.link, &pb.RegisterApplicationMasterRequest{

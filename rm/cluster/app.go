@@ -35,7 +35,7 @@ type app struct {
 	attempts    []*attempt
 	failedHosts []string // on which its masters have failed
 
-	containers map[ids.Container]*container
+	containers roster
 	nodes      serials                // that must hear of its end
 	ran        serials                // those of them on which it has run
 	released   map[ids.Container]bool // by its master, before their nodes reported them to this ResourceManager
@@ -44,6 +44,7 @@ type app struct {
 	preempted  Preempted
 	history    *pastRuns // nil until a container has ended
 	logs       logProgress
+	final      finalReport
 	logsDue    time.Time
 }
 
@@ -61,12 +62,11 @@ func (c *Cluster) newApp(id ids.App, user, realUser string, context *pb.Applicat
 		eager: slices.ContainsFunc(c.cfg.EagerTypes, func(t string) bool {
 			return strings.EqualFold(t, context.GetApplicationType())
 		}),
-		acls:       auth.AppACLsFromProto(context.GetAmContainerSpec().GetApplicationAcls()),
-		state:      pb.YarnApplicationState_NEW_SAVING,
-		containers: map[ids.Container]*container{},
-		nodes:      serials{},
-		ran:        serials{},
-		mail:       mailbox{lastNodeChange: c.nodeChanges.last},
+		acls:  auth.AppACLsFromProto(context.GetAmContainerSpec().GetApplicationAcls()),
+		state: pb.YarnApplicationState_NEW_SAVING,
+		nodes: serials{},
+		ran:   serials{},
+		mail:  mailbox{lastNodeChange: c.nodeChanges.last},
 	}
 	c.apps[id] = a
 	return a
@@ -134,7 +134,7 @@ func (c *Cluster) retire(a *app) {
 	}
 	c.summarize(a)
 	a.retired, a.slot, a.context = true, nil, pruned(a.context)
-	a.containers, a.released, a.masterAsks = nil, nil, nil
+	a.containers, a.released, a.masterAsks = roster{}, nil, nil
 	a.logsDue = c.now.Add(c.cfg.LogStatusTimeout)
 
 	c.completed = append(c.completed, a)

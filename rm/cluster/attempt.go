@@ -169,7 +169,7 @@ func (c *Cluster) Unreachable(master Grant, sent bool) bool {
 	if t == nil || t.end != nil {
 		return true
 	}
-	k := t.app.containers[master.ID]
+	k := t.app.containers.find(master.ID)
 	if sent || !k.node.silent {
 		return false
 	}

@@ -20,7 +20,7 @@ func (s *sim) audit() {
 	containers, live := 0, 0
 	for _, a := range s.apps {
 		s.auditApp(a)
-		held, containers = held.Plus(a.usage.held), containers+len(a.containers)
+		held, containers = held.Plus(a.usage.held), containers+a.containers.count
 		if a.slot != nil {
 			live++
 		}
@@ -51,9 +51,10 @@ func (s *sim) audit() {
 
 func (s *sim) auditApp(a *app) {
 	var held resource.Vector
-	for id, k := range a.containers {
+	for _, k := range a.containers.inOrder() {
+		id := k.id()
 		held = held.Plus(k.size())
-		s.require(k.app == a && k.node.containers.find(id).container == k && k.state != gone, "%s is misfiled", id)
+		s.require(k.app == a && a.containers.find(id) == k && k.node.containers.find(id).container == k && k.state != gone, "%s is misfiled", id)
 		s.require(k.size() == k.slot.Size(), "%s is metered at %v but holds %v", id, k.size(), k.slot.Size())
 		s.require(k.state != waiting || slices.Contains(a.mail.grants, k), "%s will never reach its master", id)
 		s.require(k.state != handedOver || k.node.unused.place != 0 && !k.node.unused.at.After(s.started.Add(k.expires)), "%s will never expire", id)

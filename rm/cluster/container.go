@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -97,7 +95,7 @@ func (k *container) grant(signer *Signer) Grant {
 func (c *Cluster) book(slot *scheduler.Container) *container {
 	k := &container{slot: slot, app: slot.App.Owner.(*app), node: slot.Node.Owner.(*node), created: c.now}
 	slot.Owner = k
-	k.app.containers[slot.ID] = k
+	k.app.containers.add(k)
 	k.node.containers.put(slot.ID, seat{container: k})
 	k.app.usage.add(c.now, k.size())
 	return k
@@ -113,7 +111,7 @@ func (c *Cluster) unbook(k *container) {
 		c.timers.stop(&k.resize.expiry)
 	}
 	k.app.usage.add(c.now, k.size().Times(-1))
-	delete(k.app.containers, k.id())
+	k.app.containers.remove(k)
 	k.node.containers.remove(k.id())
 }
 
@@ -194,7 +192,7 @@ func (c *Cluster) complete(k *container, status *status, reported bool) {
 
 // dropContainers ends those of an application's containers that an ended attempt doesn't leave to the next.
 func (c *Cluster) dropContainers(a *app, drop func(*container) bool) {
-	for _, k := range inOrder(a.containers) {
+	for _, k := range a.containers.inOrder() {
 		switch {
 		case !drop(k):
 		case k.state == waiting:
@@ -204,11 +202,6 @@ func (c *Cluster) dropContainers(a *app, drop func(*container) bool) {
 			c.revoke(k, exitAborted, "Container of a completed application")
 		}
 	}
-}
-
-// inOrder lists containers so that the same events always have the same effects.
-func inOrder(containers map[ids.Container]*container) []*container {
-	return slices.SortedFunc(maps.Values(containers), compareIDs)
 }
 
 func compareIDs(a, b *container) int { return a.id().Compare(b.id()) }

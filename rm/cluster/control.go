@@ -176,10 +176,10 @@ func (c *Cluster) Signal(by Caller, signal *pb.SignalContainerRequest) error {
 		return absent
 	}
 	a, err := c.modifiable(by, id.App())
-	if err != nil || a.containers[id] == nil {
+	if err != nil || a.containers.find(id) == nil {
 		return cmp.Or(err, absent)
 	}
-	orders := &a.containers[id].node.orders
+	orders := &a.containers.find(id).node.orders
 	orders.Signals = append(orders.Signals, signal)
 	return nil
 }

@@ -37,7 +37,7 @@ func (c *Cluster) closeAttempt(t *attempt) {
 	t.lastReply, t.introduced = nil, introductions{}
 	c.timers.stop(&t.silence)
 	if t.master != nil && !t.masterExited && !t.launching {
-		if k := a.containers[t.master.ID]; k != nil {
+		if k := a.containers.find(t.master.ID); k != nil {
 			c.out.Stops = append(c.out.Stops, k.grant(c.signer(t)))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 const (
 	keptPerApp       = 1000
 	keptFailedPerApp = 200
-	keptInAll        = 100_000
+	keptInAll        = 50_000
 	keptCauseBytes   = 400
 )
 

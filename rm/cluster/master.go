@@ -42,7 +42,7 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 	}
 	if a.keeps() {
 		post := c.newDelivery(t)
-		for _, k := range inOrder(a.containers) {
+		for _, k := range a.containers.inOrder() {
 			if k.state != waiting && !k.slot.Master {
 				welcome.Kept = append(welcome.Kept, post.describe(k))
 			}
@@ -194,7 +194,7 @@ func (c *Cluster) apply(t *attempt, demand Demand, reply *Allocation) {
 }
 
 func (c *Cluster) release(a *app, id ids.Container) {
-	if k := a.containers[id]; k != nil {
+	if k := a.containers.find(id); k != nil {
 		c.revoke(k, exitAborted, "Container released by application")
 	} else if a.recovered && c.now.Sub(c.started) < c.cfg.NodeExpiry {
 		a.released[id] = true

@@ -181,7 +181,7 @@ func (c *Cluster) resume(a *app) {
 func (c *Cluster) adopt(n *node, reported *pb.NMContainerStatus) {
 	id := ids.ContainerFromProto(reported.GetContainerId())
 	a := c.apps[id.App()]
-	if a == nil || !a.recovered || a.retired || a.containers[id] != nil || id.Epoch() >= c.epoch {
+	if a == nil || !a.recovered || a.retired || a.containers.find(id) != nil || id.Epoch() >= c.epoch {
 		return
 	}
 	t, err := a.findAttempt(id.Attempt)

@@ -258,7 +258,7 @@ func (c *Cluster) ContainerIDs(by Caller, id ids.Attempt) ([]ids.Container, erro
 	if err != nil {
 		return nil, err
 	}
-	return slices.Collect(maps.Keys(t.app.containers)), nil
+	return t.app.containers.ids(), nil
 }
 
 // ContainerReport reports on a live container.
@@ -267,7 +267,7 @@ func (c *Cluster) ContainerReport(by Caller, id ids.Container) (*pb.ContainerRep
 	if err != nil {
 		return nil, err
 	}
-	k := t.app.containers[id]
+	k := t.app.containers.find(id)
 	if k == nil {
 		return nil, yarnerr.ContainerNotFound.Errorf("Container with id '%s' doesn't exist in RM.", id)
 	}

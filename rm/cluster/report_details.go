@@ -92,7 +92,7 @@ func (c *Cluster) QueueReport(path string) (report QueueReport, found bool) {
 	}
 	slots, _ := c.sched.AppsIn(path)
 	for _, slot := range slots {
-		if a := slot.Owner.(*app); len(a.containers) > 0 {
+		if a := slot.Owner.(*app); a.containers.count > 0 {
 			span := len(RunningAges) - 1
 			for span > 0 && c.now.Sub(a.submitted) < RunningAges[span] {
 				span--

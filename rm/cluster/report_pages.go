@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -49,7 +48,7 @@ func (c *Cluster) AppRow(by Caller, id ids.App) (AppRow, bool) {
 	case a.ended():
 		row.LastDiagnostics = a.verdict.diagnostics
 	case t != nil && a.slot != nil:
-		row.Progress, row.MemoryMiB, row.Containers = t.progress, a.usage.held[resource.Memory], len(a.containers)
+		row.Progress, row.MemoryMiB, row.Containers = t.progress, a.usage.held[resource.Memory], a.containers.count
 		row.Asking = c.sched.Usage(a.slot).Pending != resource.Vector{}
 	}
 	return row, true
@@ -84,7 +83,7 @@ func (c *Cluster) AppDetail(by Caller, id ids.App) (AppDetail, error) {
 	}
 	detail := AppDetail{
 		Modifiable: a.verdict == nil && c.allowed(by, a, a.acls.Modify),
-		Masters:    map[ids.Container]*Address{}, Live: slices.Collect(maps.Keys(a.containers)),
+		Masters:    map[ids.Container]*Address{}, Live: a.containers.ids(),
 	}
 	if a.slot != nil {
 		detail.Pending = c.sched.Usage(a.slot).Pending
@@ -112,7 +111,7 @@ func (c *Cluster) ContainerRun(id ids.Container) (ContainerRun, bool) {
 	if a == nil {
 		return ContainerRun{}, false
 	}
-	if k := a.containers[id]; k != nil {
+	if k := a.containers.find(id); k != nil {
 		return k.run(), true
 	}
 	if run, ok := a.history.find(id); ok {

@@ -34,7 +34,7 @@ func (c *Cluster) updateContainers(a *app, requests []*pb.UpdateContainerRequest
 	}
 	updated := map[*container]bool{}
 	for _, req := range requests {
-		k := a.containers[ids.ContainerFromProto(req.GetContainerId())]
+		k := a.containers.find(ids.ContainerFromProto(req.GetContainerId()))
 		reason, version := "INVALID_CONTAINER_ID", int32(-1)
 		if k != nil && k.state != waiting {
 			reason, version = c.updateContainer(k, req, updated[k]), k.version

@@ -88,7 +88,7 @@ func (c *Cluster) missMasters(id ids.Node) {
 	var waiting []*attempt
 	for _, t := range c.arrival.unreported[id] {
 		switch {
-		case t.closed || t.masterExited || t.registered || t.app.containers[t.master.ID] != nil:
+		case t.closed || t.masterExited || t.registered || t.app.containers.find(t.master.ID) != nil:
 		case t.state == attemptFinishing && (back || settled):
 			c.closeAttempt(t)
 		case t.end == nil && back && settled:
