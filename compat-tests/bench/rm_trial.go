@@ -22,8 +22,8 @@ var (
 )
 
 const (
-	// settling is how long a load takes to become steady, which is all the warming that Bobbin needs.
-	settling     = 6 * time.Second
+	// settling is how long a load takes to become steady once containers end, which is all the warming that Bobbin needs.
+	settling     = 4 * time.Second
 	nodesPerRack = 40
 	capacity     = "yarn.scheduler.capacity."
 )
@@ -64,6 +64,7 @@ type trial struct {
 	cfg  *conf.Config
 	load *load.Load
 	s    scenario
+	warm bool
 }
 
 // newTrial starts an RM that lasts as long as t.
@@ -108,16 +109,23 @@ func (r *trial) begin() *trial {
 	r.load, err = load.Start(ctx, r.cfg, r.s.Shape)
 	harness.Check(r.t, err)
 	r.t.Cleanup(r.load.Abandon)
-	wait := settling
-	if r.s.ContainerTime > settling/2 {
-		wait += r.s.ContainerTime
-	}
-	if r.rm.Kind == harness.Stock {
-		wait = max(wait, *warmUp)
+	wait := r.s.ContainerTime + settling
+	if r.rm.Kind == harness.Stock && !r.warm {
+		wait, r.warm = max(wait, *warmUp), true
 	}
 	_, err = r.load.Measure(context.Background(), wait)
 	harness.Check(r.t, err)
 	return r
+}
+
+// resize is begin for another load in place of the last, on the same queues.
+func (r *trial) resize(shape load.Shape) *trial {
+	if r.load != nil {
+		harness.Check(r.t, r.load.Stop())
+	}
+	shape.Queues = r.s.Queues
+	r.s.Shape = shape
+	return r.begin()
 }
 
 // outcome is a load's report, with what it cost the RM.

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/client/load"
+	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+	"github.com/bobbin-yarn/bobbin/protocols"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+)
+
+var _ = add(group{"list", 5, listing})
+
+const listed = 10000
+
+// listing lists 200 running and 9,800 ended applications once a second, beside a load that leaves both RMs room.
+func listing(t harness.T, s *side) []figure {
+	beneath := steady(1000)
+	beneath.Apps, beneath.Interval, beneath.ContainerTime = 200, 500*time.Millisecond, 2*time.Second
+	beneath.settings = harness.Settings{"yarn.resourcemanager.max-completed-applications": "10000"}
+	r := newTrial(t, s.RM, beneath)
+	rm := r.client()
+	r.endApps(rm, listed-beneath.Apps)
+
+	var times []float64
+	list := func() {
+		// Decoding would take the generator longer than the call, and the same on both sides.
+		var undecoded emptypb.Empty
+		times = append(times, 1000*seconds(func() {
+			harness.Check(t, rm.Invoke(context.Background(), protocols.GetApplications.Protocol, protocols.GetApplications.Name, &pb.GetApplicationsRequest{}, &undecoded))
+		}))
+		if len(times) == 1 {
+			var resp pb.GetApplicationsResponse
+			if err := proto.Unmarshal(undecoded.ProtoReflect().GetUnknown(), &resp); err != nil || len(resp.GetApplications()) < listed-beneath.Apps {
+				t.Fatalf("the list has %d applications (%v)", len(resp.GetApplications()), err)
+			}
+		}
+	}
+	for range 30 { // to warm a JVM
+		list()
+	}
+	alone := r.begin().measure()
+
+	times = times[:1]
+	var beside outcome
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		beside = r.measure()
+	}()
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-tick:
+			list()
+		case <-done:
+			return []figure{
+				{title: "Listing 10,000 applications over RPC", unit: "ms", value: median(times[1:]), samples: len(times) - 1},
+				{title: "Allocate p99 with no listing", unit: "ms", value: alone.Allocate.P99},
+				{title: "Allocate p99 beside a listing each second", unit: "ms", value: beside.Allocate.P99},
+			}
+		}
+	}
+}
+
+// endApps submits that many applications and kills them.
+func (r *trial) endApps(rm *client.Client, count int) {
+	group, ctx := errgroup.WithContext(context.Background())
+	group.SetLimit(256) // stock answers a kill only when it is asked again
+	for i := range count {
+		group.Go(func() error {
+			app, _, err := rm.SubmitUnmanaged(ctx, load.Submission(ids.App{}, r.s.Queues[i%len(r.s.Queues)]))
+			if err != nil {
+				return err
+			}
+			return rm.Kill(ctx, app, "")
+		})
+	}
+	harness.Check(r.t, group.Wait())
+}
