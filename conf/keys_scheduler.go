@@ -76,7 +76,14 @@ var (
 	CapacityRulesFile        = String(CapacityPrefix+"mapping-rule-json-file", "")
 	CapacityWorkflows        = List(CapacityPrefix+"workflow-priority-mappings", "")
 	CapacityWorkflowsOn      = Bool(CapacityPrefix+"workflow-priority-mappings-override.enable", false)
+	CapacityRuleKinds        = List("yarn.scheduler.queue-placement-rules", "user-group")
 	WorkflowTagPrefix        = String("yarn.workflow-id.tag-prefix", "workflowid:")
+)
+
+// Services that have their applications placed as those of the user in a tag.
+var (
+	PlaceByTag      = Bool("yarn.resourcemanager.application-tag-based-placement.enable", false)
+	PlaceByTagUsers = List("yarn.resourcemanager.application-tag-based-placement.username.whitelist", "")
 )
 
 // Queues that the Capacity scheduler creates on demand, in the older way and the flexible one.

@@ -54,7 +54,8 @@ func (s *clientService) submit(ctx context.Context, req *pb.SubmitApplicationReq
 	err := s.tidySubmission(submission)
 	if err == nil {
 		by := s.queueCaller(ctx)
-		err = s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Submit(by, submission) })
+		other := s.taggedUser(ctx, by.Name, submission.GetApplicationTags())
+		err = s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.SubmitFor(by, other, submission) })
 	}
 	return nil, s.audit(ctx, "Submit Application Request", "ClientRMService", err,
 		"APPID", ids.AppFromProto(submission.GetApplicationId()), "QUEUENAME", submission.GetQueue())

@@ -27,12 +27,20 @@ func (c *Cluster) MaxAllocation(queue string) resource.Vector {
 // gets into it. The application is admitted to its queue, or fails, once it is
 // stored. A repeated submission shares the promise of the first.
 func (c *Cluster) Submit(by Caller, context *pb.ApplicationSubmissionContext) (*Promise, error) {
+	return c.SubmitFor(by, nil, context)
+}
+
+// SubmitFor is Submit for a service that asks to have the application placed as if another user had submitted it.
+func (c *Cluster) SubmitFor(by Caller, other *scheduler.User, context *pb.ApplicationSubmissionContext) (*Promise, error) {
 	id := ids.AppFromProto(context.GetApplicationId())
 	if a := c.apps[id]; a != nil {
 		return a.accepted, nil
 	}
+	if context.GetQueue() == "" {
+		return nil, yarnerr.General.Errorf("Failed to place application %s in a queue and submit context queue is null or empty", id)
+	}
 	sub := scheduler.Submission{
-		ID: id, User: by.User, Name: context.GetApplicationName(), Queue: context.GetQueue(), Tags: context.GetApplicationTags(),
+		ID: id, User: by.User, PlaceAs: other, Name: context.GetApplicationName(), Queue: context.GetQueue(), Tags: context.GetApplicationTags(),
 	}
 	if context.Priority != nil {
 		sub.Priority = new(context.GetPriority().GetPriority())

@@ -47,6 +47,11 @@ var mappingTargets = map[string]string{
 }
 
 func (f *capacityFile) readMappings() error {
+	for _, kind := range conf.CapacityRuleKinds.Get(f.cfg) {
+		if kind != "user-group" && kind != "app-name" { // either brings in both
+			f.tree.noticef("%s: %s is ignored, since Java plug-ins cannot run", conf.CapacityRuleKinds.Name(), kind)
+		}
+	}
 	read := f.readLegacyMappings
 	if conf.CapacityRuleFormat.Get(f.cfg) == "json" {
 		read = f.readJSONMappings

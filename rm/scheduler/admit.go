@@ -25,6 +25,7 @@ var ErrDenied = errors.New(string(yarnerr.AccessControl))
 type Submission struct {
 	ID          ids.App
 	User        User
+	PlaceAs     *User // if set, rules place it as this user's, provided that User may submit there
 	Name, Queue string
 	Tags        []string
 	Priority    *int32        // nil for the queue's default
@@ -72,6 +73,13 @@ func (s *Scheduler) Place(sub Submission) (Placement, error) {
 
 // route returns the leaf that a rule chooses, or else the one asked for, or nil.
 func (s *Scheduler) route(sub Submission, p *Placement) (*queueconf.Queue, error) {
+	if sub.PlaceAs != nil {
+		leaf, _ := s.tree.Route(s.queues.settings, queueconf.Applicant{User: *sub.PlaceAs, Name: sub.Name, Queue: p.Queue})
+		if leaf != nil && leaf.MaySubmit(sub.User) {
+			p.mapped = true
+			return leaf, nil
+		}
+	}
 	if !sub.Recovered {
 		leaf, err := s.tree.Route(s.queues.settings, queueconf.Applicant{User: sub.User, Name: sub.Name, Queue: p.Queue})
 		if err != nil {

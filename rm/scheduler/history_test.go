@@ -45,8 +45,8 @@ func (h *history) settings() []string {
 		return append(slices.Clone(h.fixed), h.fairSettings(), "yarn.scheduler.fair.locality.threshold.node=0.5", "yarn.scheduler.fair.locality.threshold.rack=0.5")
 	}
 	first := pick(h, 10, 30, 50, 70)
-	settings := append(slices.Clone(h.fixed), "root.queues=a,b,c", "root.a.queues=x",
-		fmt.Sprint("root.a.capacity=", first), fmt.Sprint("root.b.capacity=", 80-first), "root.c.capacity=20",
+	settings := append(slices.Clone(h.fixed), "root.queues=a,b,c,rival", "root.a.queues=x",
+		fmt.Sprint("root.a.capacity=", first), fmt.Sprint("root.b.capacity=", 80-first), "root.c.capacity=10", "root.rival.capacity=10", "root.rival.user-limit-factor=-1",
 		"root.a.x.capacity=3w", "root.a.auto-queue-creation-v2.enabled=true", "auto-queue-creation-v2.queue-expiration-time=1", "root.a.maximum-capacity="+pick(h, "70", "100"),
 		"root.ordering-policy="+pick(h, "utilization", "priority-utilization"), "root.b.priority=1",
 		"user.max-parallel-apps="+pick(h, "3", "100"), "rack-locality-additional-delay="+pick(h, "-1", "2"))
@@ -284,9 +284,7 @@ func TestRandomHistoriesKeepTheBooks(t *testing.T) {
 			if len(h.trace) == 0 {
 				t.Fatal("nothing was granted")
 			}
-			for _, a := range h.live {
-				h.Remove(a, Killed)
-			}
+			h.drain()
 			for _, n := range h.allNodes() {
 				h.RemoveNode(n)
 			}

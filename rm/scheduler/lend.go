@@ -68,9 +68,7 @@ func (s *Scheduler) lend() {
 }
 
 func (s *Scheduler) firstGuestOf(p *partition) (*request, *Node) {
-	var most resource.Vector
-	copy(most[:p.calc.Kinds()], p.all.row(1))
-	room := p.extent(most)
+	room := p.extent(p.largestHole())
 	for leaf := s.guests.first(room); leaf != nil; leaf = leaf.next(room) {
 		for app := leaf.item.guests.first(room); app != nil; app = app.next(room) {
 			for t := app.item.guests.first(room); t != nil; t = t.next(room) {

@@ -128,7 +128,7 @@ func (p *partition) largestAsk() resource.Vector {
 	largest := p.total
 	for i := resource.VCores + 1; i < p.calc.Kinds(); i++ {
 		if p.root.used[i] >= p.total[i] && len(p.all.nodes) > 0 {
-			largest[i] = max(p.all.row(1)[i], 0)
+			largest[i] = max(p.largestHole()[i], 0)
 		}
 	}
 	return largest

@@ -160,13 +160,21 @@ func (e explainer) masterShare() Reason {
 	if reason := e.closed(a.home); reason.Cause != "" {
 		return reason
 	}
+	if p.fair() && u.share.masters == nothing && u.share.wouldAdmit(a) {
+		return because(ClusterFull, "containers hold %s of %s%s, which leaves too little for the first master of queue %s. Let containers end, or add a node.",
+			e.format(p.root.allocated()), e.format(p.total), e.largestHolder(p.root), a.path)
+	}
+	verb := "Raise"
+	if p.fair() {
+		verb = "Raise, or for no limit set to -1,"
+	}
 	held, limit, whose, phrase := u.share.masters, u.share.masterLimit(), "queue "+a.path, "Queue's"
 	if u.share.conf.Users.Limited && p.calc.Fits(held.Plus(a.masterSize), limit) {
 		held, limit, whose, phrase = u.masters, u.masterLimit(), fmt.Sprintf("user %s in queue %s", u.name, a.path), "User's"
 	}
 	return because(MasterShare, "the masters of %s hold %s%s and may hold %s, and this one needs %s (%s AM resource limit exceeded).",
 		whose, e.format(held), p.where(), e.format(limit), e.format(a.masterSize), phrase).
-		then("Raise", e.setting(u.share.conf, conf.QueueMasterShare, "maxAMShare"))
+		then(verb, e.setting(u.share.conf, conf.QueueMasterShare, "maxAMShare"))
 }
 
 // closed gives a reason for which the claim can get nothing of any size.
