@@ -27,6 +27,8 @@ type Job struct {
 	Containers int
 	MemoryMB   int64
 	VCores     int32
+	Resources  []string // custom ones, as NAME=amount
+	Label      string   // of the nodes to run on; empty for the queue's default
 	Name       string   // empty means the program's name
 	Queue      string   // empty leaves the choice to the ResourceManager
 	Env        []string // NAME=value

@@ -82,7 +82,7 @@ func (m *master) run(ctx context.Context) error {
 	}
 	m.session.Ask(client.Ask{
 		Priority: 1, Count: int32(m.plan.Containers),
-		Size: &pb.Resource{Memory: &m.plan.MemoryMB, VirtualCores: &m.plan.VCores},
+		Size: &pb.Resource{Memory: &m.plan.MemoryMB, VirtualCores: &m.plan.VCores, ResourceValueMap: m.plan.Custom},
 	})
 	status, diagnostics := pb.FinalApplicationStatus_APP_SUCCEEDED, ""
 	if err := m.heartbeat(ctx); err != nil {

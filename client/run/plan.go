@@ -30,6 +30,7 @@ type plan struct {
 	Containers int
 	MemoryMB   int64
 	VCores     int32
+	Custom     []*pb.ResourceInformation
 	// SecretHash admits the submitter to the master's feed. Whoever may read the
 	// application's logs sees its variables, so the secret itself stays out.
 	SecretHash []byte

@@ -121,9 +121,13 @@ func (r *runner) submission(ctx context.Context, stage *stage) (*pb.ApplicationS
 		return nil, err
 	}
 	hash := sha256.Sum256([]byte(r.secret))
+	custom, err := r.customResources(ctx)
+	if err != nil {
+		return nil, err
+	}
 	env, err := (&plan{
 		Scheduler: client.RMEndpoint(r.cfg, conf.RMSchedulerAddress), NodeRetry: client.NodeRetry(r.cfg), Protection: r.login.Protection,
-		Containers: job.Containers, MemoryMB: job.MemoryMB, VCores: job.VCores, SecretHash: hash[:],
+		Containers: job.Containers, MemoryMB: job.MemoryMB, VCores: job.VCores, Custom: custom, SecretHash: hash[:],
 		task: &pb.ContainerLaunchContext{LocalResources: files, Command: []string{commandLine(job.Env, job.Command)}},
 	}).environment()
 	if err != nil {
@@ -144,6 +148,9 @@ func (r *runner) submission(ctx context.Context, stage *stage) (*pb.ApplicationS
 			Environment:    env,
 			Command:        []string{commandLine(nil, []string{"./bobbin", MasterCommand})},
 		},
+	}
+	if job.Label != "" {
+		submission.NodeLabelExpression = &job.Label
 	}
 	if job.Queue != "" {
 		submission.Queue = &job.Queue

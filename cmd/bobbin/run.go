@@ -38,6 +38,8 @@ func newRunCommand() *cobra.Command {
 	flags.IntVarP(&job.Containers, "containers", "n", 1, "number of containers")
 	flags.VarP((*mebibytes)(&job.MemoryMB), "memory", "m", "memory of each container, in MiB or with a unit, as in 2g")
 	flags.Int32VarP(&job.VCores, "vcores", "c", 1, "virtual cores of each container")
+	flags.StringArrayVar(&job.Resources, "resource", nil, "give each container `NAME=AMOUNT` of a custom resource, as in yarn.io/gpu=1")
+	flags.StringVar(&job.Label, "label", "", "run on the nodes with this label")
 	flags.StringVar(&job.Queue, "queue", "", "queue to run in")
 	flags.StringVar(&job.Name, "name", "", "the application's name (default the command's)")
 	flags.StringArrayVarP(&job.Env, "env", "e", nil, "set `NAME=VALUE` in each container, or pass on NAME from here")
