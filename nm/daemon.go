@@ -171,7 +171,7 @@ func (d *Daemon) openStore() (past *store.State, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", conf.NMRecoveryDir.Name(), err)
 	}
-	n.recorder = &recorder{store: s, node: n, boot: launch.BootID()}
+	n.recorder = &recorder{store: s, node: n, boot: launch.BootID(), confirmed: d.registered}
 	d.onClose(func() {
 		if err := s.Close(errors.Is(d.err, errDecommissioned)); err != nil {
 			n.log.Error("could not close the recovery store", "error", err)

@@ -22,6 +22,7 @@ func (n *node) registration() *pb.RegisterNodeManagerRequest {
 	defer n.mu.Unlock()
 	req.Resource = n.capacity
 	for _, c := range n.containers {
+		c.listed = true
 		req.ContainerStatuses = append(req.ContainerStatuses, c.recoveryStatus())
 	}
 	for id, app := range n.apps {
@@ -53,7 +54,7 @@ func (n *node) heartbeat(responseID int32) *pb.NodeHeartbeatRequest {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, c := range n.containers {
-		if !c.reported {
+		if !c.reported && c.mayBeListed() {
 			s := c.status()
 			c.reported = s.GetState() == pb.ContainerState_C_COMPLETE
 			c.reportPeak(s, c.reported || responseID == 0)

@@ -26,6 +26,8 @@ type recorder struct {
 	boot  string
 	// recovered says that the store was not new.
 	recovered bool
+	// confirmed is closed once the ResourceManager has said which containers it does not want.
+	confirmed <-chan struct{}
 
 	// mu spans the reading of a record's subject and its write, so that no older
 	// record follows a newer. It is taken before the node's mutex.
@@ -37,6 +39,7 @@ type recovery struct {
 	request  []byte        // a digest of the call that started it
 	promised chan struct{} // closed once its first record is on disk, or has failed; nil if it needs none
 	past     *past         // set if an earlier NodeManager started it
+	listed   bool          // a registration has named it; guarded by node.mu
 	launched bool          // its process record tells of the current run; guarded by the container's mutex
 	final    bool          // its last record is written; guarded by recorder.mu
 }
@@ -153,6 +156,17 @@ func (c *container) detached() bool { return errors.Is(context.Cause(c.life), er
 func (c *container) awaitPromise() {
 	if c.promised != nil {
 		<-c.promised
+	}
+}
+
+// mayBeListed keeps a container out of heartbeats until it is stored. After a
+// crash the ResourceManager would miss it, and kill it when its master had started it again.
+func (c *container) mayBeListed() bool {
+	select {
+	case <-c.promised:
+		return true
+	default:
+		return c.promised == nil || c.listed
 	}
 }
 

@@ -176,13 +176,21 @@ func (c *container) reattach() *ending {
 		process, err := launch.Attach(n.executor, c.recordPath())
 		if err == nil {
 			c.adopt(process)
-		} else if !errors.Is(err, launch.ErrNeverStarted) {
+			return nil
+		}
+		if !errors.Is(err, launch.ErrNeverStarted) {
 			return new(lost(err.Error()))
 		}
 	case c.place != (place{}): // it was between two runs
 		if _, err := launch.EndRecorded(n.executor, c.recordPath(), n.settings.killGrace); err != nil {
 			return new(lost(err.Error()))
 		}
+	}
+	// The ResourceManager may have given its room away: it counted the node as
+	// lost, or heard of an end that a full disk kept from the store.
+	select {
+	case <-n.recorder.confirmed:
+	case <-c.life.Done():
 	}
 	return nil
 }

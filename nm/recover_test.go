@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/conf/conftest"
 	"github.com/bobbin-yarn/bobbin/internal/journal"
 	"github.com/bobbin-yarn/bobbin/nm/store"
@@ -25,19 +25,10 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 )
 
-// fixedPort reserves a port below the kernel's ephemeral range, which stays free across a restart.
+// fixedPort returns a port that stays free across a restart.
 func fixedPort(t testing.TB) string {
-	for {
-		port := fmt.Sprint(20000 + rand.IntN(12000))
-		reservation, err := net.Listen("unix", "@bobbin-test-port-"+port)
-		if err != nil {
-			continue
-		}
-		t.Cleanup(func() { _ = reservation.Close() })
-		if probe, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && probe.Close() == nil {
-			return port
-		}
-	}
+	_, port, _ := net.SplitHostPort(harness.FreeAddress(t))
+	return port
 }
 
 func (c *cluster) set(changes settings) { c.cfg = must(c.cfg.With(changes)) }
@@ -323,6 +314,29 @@ func TestNothingIsLaunchedAfterAReboot(t *testing.T) {
 	if cached := m.glob("local*/usercache/*/appcache/*/filecache/*"); len(cached) > 0 {
 		t.Errorf("files that were never flushed are still cached: %v", cached)
 	}
+}
+
+func TestAcceptedContainersAreLaunchedIfStillWanted(t *testing.T) {
+	t.Parallel()
+	m := newRecovering(t, nil).back().master(1)
+	model := m.startSleeper()
+	wanted, _ := m.grant()
+	unwanted, _ := m.grant()
+	m.restart(func() {
+		m.tamper(func(s *store.Store, state *store.State) (err error) {
+			for _, id := range []ids.Container{wanted, unwanted} {
+				r := state.Containers[model]
+				r.Grant.M.ContainerId = id.Proto()
+				accepted := &store.Container{Grant: r.Grant, Boot: r.Boot, Current: &store.Version{Context: store.Wrap(shell("cat data", m.file("data", "ran")))}}
+				err = errors.Join(err, s.Write(store.SetContainer(id, accepted)))
+			}
+			return err
+		})
+		m.rm.send(func(resp *pb.NodeHeartbeatResponse) { resp.ContainersToCleanup = []*pb.ContainerId{unwanted.Proto()} })
+	})
+	m.wantEnd(t, wanted, 0)
+	m.awaitLog(wanted, "ran")
+	m.wantEnd(t, unwanted, -106, "killed before being launched")
 }
 
 func TestOneBadRecordSparesTheOthers(t *testing.T) {

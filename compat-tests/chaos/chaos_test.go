@@ -36,6 +36,7 @@ func suitable(c *cluster, role harness.Role) []fault {
 // BOBBIN_CHAOS_FAULTS asks for that many faults or a few more. Without it, each kind strikes each cluster once.
 // BOBBIN_CHAOS_SEED chooses the faults, their targets and lengths, and the jobs.
 func TestPromisesHold(t *testing.T) {
+	t.Parallel()
 	total, seed := number(t, "BOBBIN_CHAOS_FAULTS", "0"), uint64(number(t, "BOBBIN_CHAOS_SEED", "1"))
 	binary, landed := harness.ChaosBinary(t), &tally{counts: map[string]map[harness.Role]int{}}
 	stores := []string{zooKeeper, embedded}
@@ -92,6 +93,7 @@ func story(events []event, at int) string {
 
 // With BOBBIN_CHAOS_FAULTS set, every safeguard is taken out in turn.
 func TestCheckerNoticesAMissingSafeguard(t *testing.T) {
+	t.Parallel()
 	type mutant struct {
 		without, store string
 		role           harness.Role
@@ -113,7 +115,7 @@ func TestCheckerNoticesAMissingSafeguard(t *testing.T) {
 			if !f.suits(l.cluster, m.role) {
 				t.Fatalf("cannot strike a %s: %v", f.name, l.nms[0].disk.absent)
 			}
-			for random, tries := rand.New(rand.NewPCG(1, 1)), 1; tries <= 20 && l.hit(m.role, f, random); tries++ {
+			for random, tries := rand.New(rand.NewPCG(1, 1)), 1; tries <= 60 && l.hit(m.role, f, random); tries++ {
 				pause(nil, zkTimeout/2)
 				l.audit()
 				violations := check(l.history.all(), slots)

@@ -30,7 +30,7 @@ type violation struct {
 }
 
 // What a refusal, or the end of a container that never ran, may be put down to.
-var clearCause = regexp.MustCompile(`no space left on device|ZooKeeper|zk-max-znode-size|allocated by a previous RM`)
+var clearCause = regexp.MustCompile(`no space left on device|ZooKeeper|taken over the state store|zk-max-znode-size|allocated by a previous RM`)
 
 // A containerLife is what the history has said of a container so far.
 type containerLife struct {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -77,6 +78,20 @@ func TestContainersThatANodeNoLongerReports(t *testing.T) {
 	n.register()
 	s.wantUsed(0)
 	j.wantState("ACCEPTED 2")
+}
+
+func TestGrantsOnTheirWayOutliveARecoveredNodesRestart(t *testing.T) {
+	s := newSim(t)
+	s.addNode("n1", 1)
+	j := s.run()
+	idle := s.addNode("n2", 8)
+	want(t, "grants", len(j.call(asking(1, gib(1))).Granted), 1)
+	req := &pb.RegisterNodeManagerRequest{Resource: types.Proto(idle.size)}
+	protocols.MarkRecovered(req)
+	s.RegisterNode(s.nodes[idle.id].address, req)
+	s.wantUsed(2)
+	idle.register()
+	s.wantUsed(1)
 }
 
 func TestAnUnhealthyNode(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -61,7 +62,7 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 	if stand := c.nodes[ids.Node{Host: id.Host, Port: unknownPort}]; stand != nil && stand != n {
 		c.forgetNode(stand)
 	}
-	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 { // it has started afresh
+	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 && !protocols.Recovered(req) { // it has started afresh
 		c.withdraw(n)
 		c.unlinkApps(n)
 	}
