@@ -126,9 +126,9 @@ func BenchmarkPlacement(b *testing.B) {
 	}
 }
 
-func benchPlacement(b *testing.B, load shape) {
+func newBench(b *testing.B, load shape) (s *bench, apps []*App) {
 	settings, leaves := benchQueues(load.labels)
-	s := &bench{newSim(b, append(settings, load.settings...)...), rand.New(rand.NewPCG(1, 2))}
+	s = &bench{newSim(b, append(settings, load.settings...)...), rand.New(rand.NewPCG(1, 2))}
 	s.SetLabels(load.labels)
 	labels := append(slices.Sorted(maps.Keys(load.labels)), "", "", "", "")
 	for n := range benchNodes {
@@ -139,7 +139,13 @@ func benchPlacement(b *testing.B, load shape) {
 		asks := load.asks(s, i)
 		a.Owner = asks
 		s.ask(a, asks...)
+		apps = append(apps, a)
 	}
+	return s, apps
+}
+
+func benchPlacement(b *testing.B, load shape) {
+	s, _ := newBench(b, load)
 	var running []*Container // oldest first
 	place := func() {
 		s.now = s.now.Add(20 * time.Microsecond)
@@ -172,4 +178,20 @@ func cpuTime(b *testing.B) int64 {
 		b.Fatal(err)
 	}
 	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
+// BenchmarkExplainAll measures the explanations in one list of all the applications of the full cluster.
+func BenchmarkExplainAll(b *testing.B) {
+	s, apps := newBench(b, shape{users: 1, asks: mixedAsks})
+	for s.Due(s.now) {
+		s.grants = s.Schedule(s.now, SliceSteps, s.grants[:0])
+	}
+	for b.Loop() {
+		s.now = s.now.Add(time.Minute)
+		for _, a := range apps {
+			if s.Why(s.now, a) == "" {
+				b.Fatalf("%s does not wait", a.ID)
+			}
+		}
+	}
 }
