@@ -35,7 +35,7 @@ func (d *Daemon) beginWithOthers(ctx context.Context) (err error) {
 		Stand: func(session *zookeeper.Session) (ha.Candidate, error) { return d.newCandidate(session) },
 	})
 	if err == nil {
-		d.tasks.Go(func() error { return d.ha.Run(ctx) })
+		d.tasks.Go(func() error { d.ha.Run(ctx); return nil })
 	}
 	return err
 }

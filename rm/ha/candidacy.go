@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	retryPause   = 500 * time.Millisecond
-	warmInterval = 500 * time.Millisecond
+	retryPause = 500 * time.Millisecond
+	// shortestCandidacy keeps a ZooKeeper that drops every session from being asked for them without a pause.
+	shortestCandidacy = 100 * time.Millisecond
+	warmInterval      = 500 * time.Millisecond
 	// A rehearsal decodes the whole store, so it is repeated sooner only while there is something to mend.
 	rehearsalInterval, failedRehearsalInterval = time.Minute, 3 * time.Second
 	// failedTermYield gives another the first try after a term of ours has failed.
@@ -69,10 +71,9 @@ func (c *Controller) stand(ctx context.Context) (err error) {
 }
 
 func (y *candidacy) withdraw() {
-	held := y.lease.Valid()
 	y.lease.revoke(nil)
 	y.scout.follow(unknownHolder)
-	if y.election != nil && held {
+	if y.election != nil && y.lease.granted() {
 		y.election.dropCrumb()
 	}
 	if y.session != nil {

@@ -121,28 +121,24 @@ func New(o Options) (*Controller, error) {
 
 var errStarting = errors.New("it is starting")
 
-// Run returns when ctx has ended and the lock is given up, or if the admin port fails.
-func (c *Controller) Run(ctx context.Context) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+// Run returns when ctx has ended and the lock is given up.
+func (c *Controller) Run(ctx context.Context) {
 	admin := c.newAdminServer()
-	var failure error
-	c.background.Go(func() {
-		failure = admin.Serve(c.AdminPort)
-		cancel(failure)
-	})
+	c.background.Go(func() { _ = admin.Serve(c.AdminPort) }) // only Close ends it
 	c.background.Go(func() { c.scout.run(ctx) })
 	c.standBy(ctx)
 	c.Log.Info("standing by", "id", c.id)
 	for ctx.Err() == nil {
+		began := time.Now()
 		if err := c.stand(ctx); err != nil && ctx.Err() == nil {
 			c.setObstacle(err)
 			c.rest(ctx, err)
+		} else if time.Since(began) < shortestCandidacy {
+			c.rest(ctx, errStarting)
 		}
 	}
 	_ = admin.Close() // it never fails
 	c.background.Wait()
-	return failure
 }
 
 // rest waits out the pause between two candidacies.

@@ -34,11 +34,10 @@ func (l *Lease) left() time.Duration { return time.Duration(l.end.Load()) - l.ag
 
 func (l *Lease) extend(untilAge time.Duration) { l.end.Store(int64(untilAge)) }
 
+func (l *Lease) granted() bool { return l.end.Load() != 0 }
+
 // Valid reports whether the lease still runs. Once it has not, it never does again.
 func (l *Lease) Valid() bool {
-	if l.end.Load() == 0 {
-		return false
-	}
 	if l.left() <= 0 {
 		l.revoke(errLapsed)
 	}
