@@ -43,6 +43,7 @@ type pair struct {
 func startPair(t harness.T, s *side, stored int, kinds ...harness.Kind) *pair {
 	z := harness.StartZooKeeper(t, harness.ZooKeeperOptions{Tick: 2 * time.Second, Durable: true}) // as ZooKeeper's sample file has it
 	o := options(s.Pairing)
+	o.HDFS = harness.LocalFS(t)
 	o.Settings = harness.Settings{conf.RMMaxCompletedApps.Name(): strconv.Itoa(max(stored, 1000))}
 	p := &pair{HACluster: harness.NewHA(t, z, o, kinds...), terms: 1}
 	if stored > 0 {

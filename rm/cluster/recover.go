@@ -67,13 +67,15 @@ func (c *Cluster) letTidyUp(a *app) {
 	if t == nil || t.state != attemptFinished || t.master == nil || c.now.Sub(t.end.at) > tidyingTime {
 		return
 	}
-	slot, err := c.sched.Admit(a.resubmission())
-	if err != nil {
-		return
+	if a.slot == nil {
+		slot, err := c.sched.Admit(a.resubmission())
+		if err != nil {
+			return
+		}
+		a.slot, slot.Owner = slot, a
 	}
-	a.slot, slot.Owner = slot, a
-	c.sched.ResumeAttempt(slot, t.id, t.master.Size)
-	c.sched.EndAttempt(slot)
+	c.sched.ResumeAttempt(a.slot, t.id, t.master.Size)
+	c.sched.EndAttempt(a.slot)
 	t.state, t.closed = attemptFinishing, false
 	c.heardFrom(t)
 	c.awaitMaster(t)
@@ -167,6 +169,7 @@ func (c *Cluster) resume(a *app) {
 		c.awaitMaster(t)
 	case t.state == attemptFinished:
 		c.endApp(a, pb.YarnApplicationState_FINISHED, t.end.diagnostics)
+		c.letTidyUp(a)
 	case t.state == attemptKilled:
 		c.endApp(a, pb.YarnApplicationState_KILLED, "Application was killed before the ResourceManager restarted.")
 	case c.outOfTries(a):

@@ -111,22 +111,27 @@ func TestAMasterThatItsNodeHasLostCostsNoTry(t *testing.T) {
 }
 
 func TestAMasterThatHasUnregisteredIsLeftToExit(t *testing.T) {
-	s := newSim(t)
-	n := s.addNode("n1", 8)
-	j := s.run()
-	master := j.master()
-	j.finish()
-	s.restartWithoutNodes()
-	_, err := s.MasterKey(j.attempt, j.keyID)
-	s.must(err)
-	j.finish() // its first answer was lost
-	returnNodes(n)
-	s.passSeconds(20)
-	want(t, "it was killed", n.containers[master.ID].exit != nil, false)
-	s.wantUsed(1)
-	want(t, "ended on the node", s.exit(master, 0, "").EndApps[0], j.id)
-	s.wantUsed(0)
-	j.wantState("FINISHED 1")
+	for _, appEndStored := range []bool{true, false} {
+		s := newSim(t)
+		n := s.addNode("n1", 8)
+		j := s.run()
+		master, running := j.master(), s.apps[j.id].write()
+		if j.finish(); !appEndStored {
+			s.record(running)
+			s.settle()
+		}
+		s.restartWithoutNodes()
+		_, err := s.MasterKey(j.attempt, j.keyID)
+		s.must(err)
+		j.finish() // its first answer was lost
+		returnNodes(n)
+		s.passSeconds(20)
+		want(t, "it was killed", n.containers[master.ID].exit != nil, false)
+		s.wantUsed(1)
+		want(t, "ended on the node", s.exit(master, 0, "").EndApps[0], j.id)
+		s.wantUsed(0)
+		j.wantState("FINISHED 1")
+	}
 }
 
 func TestFieldsThatWeDoNotKnowAreKept(t *testing.T) {

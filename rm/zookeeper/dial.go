@@ -40,7 +40,7 @@ func (s *Session) dial(network, address string, _ time.Duration) (conn net.Conn,
 		return nil, errSessionOver
 	}
 	// A server that hangs must leave time to try the others within the session.
-	patience := s.Settings.Timeout / time.Duration(len(s.servers))
+	patience := s.Timeout / time.Duration(len(s.servers))
 	dialer := &net.Dialer{Timeout: patience}
 	if s.tls == nil {
 		conn, err = dialer.DialContext(s.life, network, address)
