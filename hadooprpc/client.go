@@ -43,6 +43,10 @@ type ClientOptions struct {
 	Timeout time.Duration
 	// PingInterval is how often a waiting call pings. Zero means 1 minute.
 	PingInterval time.Duration
+	// Serial makes calls take turns, and each write and read for itself. Such a client has no
+	// goroutines and half the cost, which counts if there are thousands. It sends no pings,
+	// may wait for twice the Timeout, and learns of a broken connection only by a call.
+	Serial bool
 }
 
 // Client makes concurrent calls to one server over one connection. It dials at
@@ -59,6 +63,8 @@ type Client struct {
 	mu   sync.Mutex
 	opts ClientOptions
 	conn *clientConn
+
+	serial *serialConn // in place of conn, if the options say so
 }
 
 // NewClient returns a client of the server at addr, a host and port.
@@ -71,6 +77,9 @@ func NewClient(addr string, opts ClientOptions) *Client {
 	opts.Timeout = cmp.Or(opts.Timeout, 2*time.Minute)
 	opts.PingInterval = cmp.Or(opts.PingInterval, time.Minute)
 	c := &Client{addr: addr, opts: opts}
+	if opts.Serial {
+		c.serial = &serialConn{turn: make(chan struct{}, 1)}
+	}
 	_, _ = rand.Read(c.id[:]) // it never fails
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	return c
@@ -108,11 +117,18 @@ func (c *Client) invoke(ctx context.Context, p Protocol, method string, req, res
 	if err != nil {
 		return notSent(err)
 	}
+	if c.serial != nil {
+		return c.callSerially(ctx, p.Name, id, frame, resp)
+	}
 	conn, replies := c.enlist(p.Name, id)
 	body, err := conn.call(ctx, id, frame, replies)
 	if err != nil {
 		return err
 	}
+	return decodeResponse(body, resp)
+}
+
+func decodeResponse(body []byte, resp proto.Message) error {
 	if _, err := decodeMessage(body, resp); err != nil {
 		return fmt.Errorf("cannot decode the response: %w", err)
 	}

@@ -100,7 +100,7 @@ func (c *clientConn) ping() {
 
 // run connects, then writes until the connection ends.
 func (c *clientConn) run(addr, protocol string) {
-	stream, err := c.connect(addr, protocol)
+	stream, err := connect(c.ctx, addr, protocol, c.opts)
 	if err != nil {
 		c.end(err)
 		return
@@ -121,14 +121,14 @@ func (c *clientConn) run(addr, protocol string) {
 	}
 }
 
-func (c *clientConn) connect(addr, protocol string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(c.ctx, c.opts.ConnectTimeout, fmt.Errorf("%w (%s)", ErrTimeout, c.opts.ConnectTimeout))
+func connect(ctx context.Context, addr, protocol string, opts ClientOptions) (net.Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, opts.ConnectTimeout, fmt.Errorf("%w (%s)", ErrTimeout, opts.ConnectTimeout))
 	defer cancel()
-	socket, err := c.opts.Dial(ctx, "tcp", addr)
+	socket, err := opts.Dial(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return Login(ctx, socket, protocol, c.opts)
+	return Login(ctx, socket, protocol, opts)
 }
 
 func (c *clientConn) read(stream net.Conn) {

@@ -182,6 +182,10 @@ func readResponse(r io.Reader, limit int) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
+	return parseResponse(frame)
+}
+
+func parseResponse(frame []byte) (response, error) {
 	var header wire.RpcResponseHeader
 	body, err := decodeMessage(frame, &header)
 	if err != nil {

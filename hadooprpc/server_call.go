@@ -57,6 +57,11 @@ func (c *serverConn) start(ctx context.Context, h handler, r request, done func(
 
 func takeSlot(ctx context.Context, slots chan struct{}) error {
 	select {
+	case slots <- struct{}{}: // alone, this costs a fraction of the select below
+		return nil
+	default:
+	}
+	select {
 	case slots <- struct{}{}:
 		return nil
 	case <-ctx.Done():

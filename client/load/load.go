@@ -20,6 +20,9 @@ import (
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 )
 
+// GCPercent suits a process that runs a load, whose pauses would count as the ResourceManager's.
+const GCPercent = 300
+
 // atOnce is how many applications or nodes are set up or taken down at a time.
 const atOnce = 32
 
@@ -50,6 +53,7 @@ func Start(ctx context.Context, cfg *conf.Config, shape Shape) (*Load, error) {
 		return nil, err
 	}
 	l := &Load{shape: shape, cfg: cfg, login: login, rm: client.New(client.RMEndpoint(cfg, conf.RMAddress), login, nil)}
+	l.login.Serial = true
 	l.running, l.halt = context.WithCancelCause(context.WithoutCancel(ctx))
 	l.tally.Store(new(tally))
 	if err := l.start(ctx); err != nil {

@@ -6,9 +6,12 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -79,14 +82,14 @@ func (m *master) run(ctx context.Context) error {
 	timer, interval := time.NewTimer(0), m.load.shape.Interval
 	for due := time.Now().Add(rand.N(interval)); pause(ctx, timer, time.Until(due)); due = due.Add(interval) {
 		m.next.Ask, m.next.Progress = m.asks(), new(float32(0.5))
-		resp, err := protocols.Allocate.Call(ctx, m.link, m.next)
-		if err != nil {
+		var reply emptypb.Empty // which keeps every field as bytes
+		if err := m.link.Invoke(ctx, protocols.Allocate.Protocol, protocols.Allocate.Name, m.next, &reply); err != nil {
 			return err
 		}
 		counts := m.load.tally.Load()
 		counts.allocates.add(time.Since(due))
-		m.next = &pb.AllocateRequest{ResponseId: resp.ResponseId}
-		if err := m.take(resp, counts); err != nil {
+		m.next = new(pb.AllocateRequest)
+		if err := m.take(reply.ProtoReflect().GetUnknown(), counts); err != nil {
 			return err
 		}
 	}
@@ -128,33 +131,42 @@ func (m *master) ask(place string, count int32) *pb.ResourceRequest {
 	return &pb.ResourceRequest{Priority: &pb.Priority{Priority: new(int32(1))}, ResourceName: &place, Capability: m.size, NumContainers: &count}
 }
 
-func (m *master) take(resp *pb.AllocateResponse, counts *tally) error {
-	for _, grant := range resp.GetAllocatedContainers() {
-		node := m.load.nodes.byID[ids.NodeFromProto(grant.GetNodeId())]
-		if node == nil { // a real node has joined
-			m.next.Release = append(m.next.Release, grant.GetId())
-			continue
+// take reads an AllocateResponse in place. Decoding it would cost more than the ResourceManager spends on making it.
+func (m *master) take(reply []byte, counts *tally) (err error) {
+	var f pbwire.Field
+	for len(reply) > 0 && err == nil {
+		switch reply, err = f.Cut(reply); f.Tag {
+		case 2<<3 | pbwire.Varint:
+			m.next.ResponseId = new(int32(f.Value))
+		case 3<<3 | pbwire.Delimited:
+			err = m.start(f.Bytes)
+		case 4<<3 | pbwire.Delimited:
+			number, exit := int64(pbwire.Find(pbwire.Find(f.Bytes, 1).Bytes, 3).Value), pbwire.Find(f.Bytes, 4)
+			if m.started[number] && exit.Tag != 0 && exit.Value == 0 {
+				counts.finished.Add(1)
+			} else {
+				counts.aborted.Add(1)
+			}
+			delete(m.started, number)
 		}
-		id, err := node.Start(grant.GetContainerToken(), m.load.shape.ContainerTime)
-		if err != nil {
-			return err
-		}
-		m.started[id.Number] = true
-		m.owed--
 	}
-	var finished, aborted int64
-	for _, status := range resp.GetCompletedContainerStatuses() {
-		number := status.GetContainerId().GetId()
-		if m.started[number] && status.GetExitStatus() == 0 {
-			finished++
-		} else {
-			aborted++
-		}
-		delete(m.started, number)
+	return err
+}
+
+// start runs an encoded Container on its node.
+func (m *master) start(container []byte) error {
+	where, token := pbwire.Find(container, 2).Bytes, pbwire.Find(container, 6).Bytes
+	node := m.load.nodes.byHost[string(pbwire.Find(where, 1).Bytes)]
+	if node == nil || pbwire.Find(where, 2).Value != nodePort { // a real node has joined
+		var id ids.Container
+		err := id.Merge(pbwire.Find(container, 1).Bytes)
+		m.next.Release = append(m.next.Release, id.Proto())
+		return err
 	}
-	counts.finished.Add(finished)
-	counts.aborted.Add(aborted)
-	return nil
+	id, err := node.Start(&pb.Token{Identifier: pbwire.Find(token, 1).Bytes, Password: pbwire.Find(token, 2).Bytes}, m.load.shape.ContainerTime)
+	m.started[id.Number] = true
+	m.owed--
+	return err
 }
 
 func (m *master) finish(ctx context.Context) error {

@@ -30,7 +30,7 @@ var ErrRealNodes = errors.New("the cluster has real nodes")
 // fleet is the simulated nodes.
 type fleet struct {
 	all          []*simnode.Node
-	byID         map[ids.Node]*simnode.Node
+	byHost       map[string]*simnode.Node
 	racks        map[string]string // by host, if masters name hosts
 	links        []*client.Link
 	registration time.Duration
@@ -87,7 +87,7 @@ func (l *Load) startNodes(ctx context.Context) error {
 		return err
 	}
 	f, tracker := &l.nodes, client.RMEndpoint(l.cfg, conf.RMTrackerAddress)
-	f.byID = make(map[ids.Node]*simnode.Node, l.shape.Nodes)
+	f.byHost = make(map[string]*simnode.Node, l.shape.Nodes)
 	for i := range l.shape.Nodes {
 		if i%sharing == 0 {
 			f.links = append(f.links, client.NewLink(tracker, l.login, nil))
@@ -95,7 +95,7 @@ func (l *Load) startNodes(ctx context.Context) error {
 		node := simnode.New(f.links[i/sharing], simnode.Options{
 			ID: nodeID(i), HTTPPort: nodePort, Capacity: resource.Of(l.shape.NodeMemory, max(1, l.shape.NodeMemory>>10)), MemoryOnly: true,
 		})
-		f.all, f.byID[node.ID()] = append(f.all, node), node
+		f.all, f.byHost[node.ID().Host] = append(f.all, node), node
 	}
 	began := time.Now()
 	err = forEach(ctx, len(f.all), len(f.all), func(ctx context.Context, i int) error { return f.all[i].Register(ctx) })
@@ -117,7 +117,7 @@ func (l *Load) learnRacks(ctx context.Context) error {
 	for pace := client.NewPace(time.Second); ; {
 		reports, err := l.rm.Nodes(ctx, pb.NodeState_NS_RUNNING)
 		for _, report := range reports {
-			if id := ids.NodeFromProto(report.GetNodeId()); l.nodes.byID[id] != nil {
+			if id := ids.NodeFromProto(report.GetNodeId()); l.nodes.byHost[id.Host] != nil {
 				l.nodes.racks[id.Host] = report.GetRackName()
 			}
 		}

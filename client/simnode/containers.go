@@ -3,10 +3,12 @@ package simnode
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -22,69 +24,96 @@ const (
 
 type container struct {
 	id      ids.Container
-	grant   *pb.ContainerTokenIdentifier
 	size    resource.Vector
-	ends    time.Time           // zero if it runs until it is stopped
-	status  *pb.ContainerStatus // replaced at each change, since a call may be sending it
-	revoked bool                // the ResourceManager has taken it off its books
-	told    bool                // the ResourceManager has heard of its end
+	ends    int64  // in Unix nanoseconds; zero if it runs until it is stopped
+	grant   []byte // its token's identifier
+	status  []byte // encoded as a field of NodeStatus
+	done    bool
+	listed  listing // in the latest heartbeat
+	revoked bool    // the ResourceManager has taken it off its books
+	told    bool    // the ResourceManager has heard of its end
 }
 
-func (k *container) done() bool { return k.status.GetState() == pb.ContainerState_C_COMPLETE }
+type listing uint8
 
-func (k *container) set(state pb.ContainerState, sub pb.ContainerSubState, exit int32, diagnostics string, size *pb.Resource) {
-	k.status = &pb.ContainerStatus{
-		ContainerId: k.grant.GetContainerId(), State: &state, ContainerSubState: &sub, ExitStatus: &exit,
-		Diagnostics: &diagnostics, Capability: size, ExecutionType: k.grant.ExecutionType,
-	}
+const (
+	unlisted listing = iota
+	listedRunning
+	listedDone
+)
+
+const statusField = 3
+
+func (k *container) set(types resource.Types, state pb.ContainerState, sub pb.ContainerSubState, exit int32, diagnostics string) {
+	b, start := pbwire.Open(slices.Grow(k.status[:0], 64), statusField)
+	b = pbwire.Int(pbwire.Bytes(pbwire.Int(k.id.Append(b, 1), 2, state), 3, diagnostics), 4, exit)
+	b = pbwire.Int(pbwire.Int(types.Append(b, 5, &k.size), 6, pb.ExecutionType_GUARANTEED), 8, sub)
+	k.status = pbwire.Close(b, start)
 }
 
 func (k *container) resize(types resource.Types, size resource.Vector) {
-	if k.status == nil || !k.done() {
+	if !k.done {
 		k.size = size
-		k.set(pb.ContainerState_C_RUNNING, pb.ContainerSubState_CSS_RUNNING, int32(pb.ContainerExitStatus_INVALID), "", types.Proto(size))
+		k.set(types, pb.ContainerState_C_RUNNING, pb.ContainerSubState_CSS_RUNNING, int32(pb.ContainerExitStatus_INVALID), "")
 	}
 }
 
 // finish reports whether the container was still running.
-func (k *container) finish(exit int32, diagnostics string) bool {
-	if k.done() {
+func (n *Node) finish(k *container, exit int32, diagnostics string) bool {
+	if k.done {
 		return false
 	}
-	k.set(pb.ContainerState_C_COMPLETE, pb.ContainerSubState_CSS_DONE, exit, diagnostics, k.status.GetCapability())
+	k.done = true
+	k.set(n.opts.Types, pb.ContainerState_C_COMPLETE, pb.ContainerSubState_CSS_DONE, exit, diagnostics)
 	return true
 }
 
+// decoded returns the container's token and status in full.
+func (k *container) decoded() (*pb.ContainerTokenIdentifier, *pb.ContainerStatus) {
+	grant, status := new(pb.ContainerTokenIdentifier), new(pb.ContainerStatus)
+	_ = proto.Unmarshal(k.grant, grant) // the ResourceManager signed it
+	_ = proto.Unmarshal(pbwire.Find(k.status, statusField).Bytes, status)
+	return grant, status
+}
+
+// find's result lasts until a container is added or forgotten.
 func (n *Node) find(id ids.Container) *container {
-	for _, k := range n.containers {
-		if k.id == id {
+	for i := range n.containers {
+		if k := &n.containers[i]; k.id.Number == id.Number && k.id == id {
 			return k
 		}
 	}
 	return nil
 }
 
+var stamps = sync.Pool{New: func() any { return new(tokens.Stamp) }}
+
 // Start checks a container's token as a NodeManager does, and runs the container for that
 // long, after which it exits with 0. With no length it runs until it is finished or killed.
 func (n *Node) Start(token *pb.Token, length time.Duration) (ids.Container, error) {
-	grant := new(pb.ContainerTokenIdentifier)
-	if err := proto.Unmarshal(token.GetIdentifier(), grant); err != nil {
+	var g grant
+	if err := g.read(token.GetIdentifier()); err != nil {
 		return ids.Container{}, yarnerr.General.Errorf("this is no container token: %v", err)
 	}
-	k, now := &container{id: ids.ContainerFromProto(grant.GetContainerId()), grant: grant}, time.Now()
-	k.resize(n.opts.Types, n.opts.Types.FromProto(grant.GetResource()))
-	if length > 0 {
-		k.ends = now.Add(length)
+	k, now := container{id: g.id, grant: slices.Clone(token.GetIdentifier())}, time.Now()
+	if n.opts.Types.Len() > 2 {
+		whole, _ := k.decoded()
+		g.size = n.opts.Types.FromProto(whole.GetResource())
 	}
+	if k.resize(n.opts.Types, g.size); length > 0 {
+		k.ends = now.Add(length).UnixNano()
+	}
+	stamp := stamps.Get().(*tokens.Stamp)
+	defer stamps.Put(stamp)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	var fault string
 	switch {
-	case !tokens.Find(grant.GetMasterKeyId(), n.containerKeys[:]...).Signed(token):
+	case !stamp.Signed(tokens.Find(g.keyID, n.containerKeys[:]...), k.grant, token.GetPassword()):
 		fault = "its token's signature is wrong"
-	case grant.GetNmHostAddr() != n.ID().String():
-		fault = "it was granted on " + grant.GetNmHostAddr()
-	case grant.GetExpiryTimeStamp() < now.UnixMilli():
+	case string(g.address) != n.address:
+		fault = "it was granted on " + string(g.address)
+	case g.expiry < now.UnixMilli():
 		fault = "its token has expired"
 	case n.find(k.id) != nil:
 		fault = "it has been started before"
@@ -100,7 +129,7 @@ func (n *Node) Finish(id ids.Container, exit int32, diagnostics string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	k := n.find(id)
-	return k != nil && k.finish(exit, diagnostics)
+	return k != nil && n.finish(k, exit, diagnostics)
 }
 
 // Running lists the containers that run, oldest first.
@@ -110,7 +139,7 @@ func (n *Node) Running() []ids.Container {
 	n.finishDue()
 	var running []ids.Container
 	for _, k := range n.containers {
-		if !k.done() {
+		if !k.done {
 			running = append(running, k.id)
 		}
 	}
@@ -118,10 +147,10 @@ func (n *Node) Running() []ids.Container {
 }
 
 func (n *Node) finishDue() {
-	now := time.Now()
-	for _, k := range n.containers {
-		if !k.ends.IsZero() && !k.ends.After(now) {
-			k.finish(0, "")
+	now := time.Now().UnixNano()
+	for i := range n.containers {
+		if k := &n.containers[i]; k.ends != 0 && k.ends <= now {
+			n.finish(k, 0, "")
 		}
 	}
 }
@@ -129,7 +158,7 @@ func (n *Node) finishDue() {
 // kill ends the containers and applications that a reply names.
 func (n *Node) kill(resp *pb.NodeHeartbeatResponse) (killed []ids.Container) {
 	revoke := func(k *container) {
-		if k.revoked = true; k.finish(exitKilledByRM, "Container killed by the ResourceManager") {
+		if k.revoked = true; n.finish(k, exitKilledByRM, "Container killed by the ResourceManager") {
 			killed = append(killed, k.id)
 		}
 	}
@@ -141,8 +170,8 @@ func (n *Node) kill(resp *pb.NodeHeartbeatResponse) (killed []ids.Container) {
 	for _, id := range resp.GetApplicationsToCleanup() {
 		app := ids.AppFromProto(id)
 		delete(n.apps, app)
-		for _, k := range n.containers {
-			if k.id.App() == app {
+		for i := range n.containers {
+			if k := &n.containers[i]; k.id.App() == app {
 				revoke(k)
 			}
 		}
@@ -152,10 +181,10 @@ func (n *Node) kill(resp *pb.NodeHeartbeatResponse) (killed []ids.Container) {
 
 // checkFill adds up the containers of an answered report, less those that the answer revoked.
 // The ResourceManager had all of them on its books when the report arrived, the finished ones too.
-func (n *Node) checkFill(sent *report) error {
+func (n *Node) checkFill() error {
 	var used resource.Vector
-	for _, k := range sent.containers {
-		if !k.revoked {
+	for i := range n.containers {
+		if k := &n.containers[i]; k.listed != unlisted && !k.revoked {
 			used = used.Plus(k.size)
 		}
 	}
@@ -166,14 +195,15 @@ func (n *Node) checkFill(sent *report) error {
 }
 
 // forget drops the ended containers that no later registration has to report.
-func (n *Node) forget(sent *report, acknowledged []*pb.ContainerId) {
-	for i, k := range sent.containers {
-		k.told = sent.request.GetNodeStatus().GetContainersStatuses()[i].GetState() == pb.ContainerState_C_COMPLETE
+func (n *Node) forget(acknowledged []*pb.ContainerId) {
+	for i := range n.containers {
+		k := &n.containers[i]
+		k.told = k.told || k.listed == listedDone
 	}
 	for _, id := range acknowledged {
 		if k := n.find(ids.ContainerFromProto(id)); k != nil {
 			k.revoked = true
 		}
 	}
-	n.containers = slices.DeleteFunc(n.containers, func(k *container) bool { return k.told && k.revoked })
+	n.containers = slices.DeleteFunc(n.containers, func(k container) bool { return k.told && k.revoked })
 }

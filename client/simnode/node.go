@@ -55,18 +55,21 @@ type Options struct {
 type Node struct {
 	tracker hadooprpc.Invoker
 	opts    Options
+	address string
 
-	turn       sync.Mutex // one call at a time, as the protocol demands; guards the next three
+	turn       sync.Mutex // one call at a time, as the protocol demands; guards the next four
 	responseID int32
-	unanswered *report
+	request    pb.NodeHeartbeatRequest
+	unanswered *pb.NodeHeartbeatRequest
 	resyncs    int
 
 	mu                      sync.Mutex // guards the rest, and is never held during a call
 	interval                time.Duration
 	complaint               string
 	containerKeys, nodeKeys keyPair
-	containers              []*container // in the order of their start, until the ResourceManager lets them go
+	containers              []container // in the order of their start, until the ResourceManager lets them go
 	apps                    map[ids.App]struct{}
+	constant, knownKeys     []byte // the parts of a heartbeat that seldom change; the first is nil after a change
 }
 
 // keyPair is the latest key and the one before it.
@@ -75,6 +78,14 @@ type keyPair [2]*tokens.Key
 func (k *keyPair) take(key *pb.MasterKey) {
 	if key != nil && tokens.Find(key.GetKeyId(), k[0]) == nil {
 		*k = keyPair{tokens.KeyFromProto(key), k[0]}
+	}
+}
+
+func (n *Node) takeKeys(containerKey, nodeKey *pb.MasterKey) {
+	if containerKey != nil || nodeKey != nil {
+		n.containerKeys.take(containerKey)
+		n.nodeKeys.take(nodeKey)
+		n.constant = nil
 	}
 }
 
@@ -98,7 +109,7 @@ func RackTable(hosts, perRack int) string {
 // New returns a node that has yet to register. tracker leads to the ResourceManager's tracker port:
 // a [hadooprpc.Client], or a [client.Link] to outlast restarts and failovers.
 func New(tracker hadooprpc.Invoker, opts Options) *Node {
-	return &Node{tracker: tracker, opts: opts, interval: time.Second, apps: map[ids.App]struct{}{}}
+	return &Node{tracker: tracker, opts: opts, address: opts.ID.String(), interval: time.Second, apps: map[ids.App]struct{}{}}
 }
 
 // ID returns the node's id.
@@ -108,7 +119,7 @@ func (n *Node) ID() ids.Node { return n.opts.ID }
 func (n *Node) SetUnhealthy(complaint string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.complaint = complaint
+	n.complaint, n.constant = complaint, nil
 }
 
 // Interval returns the pause between heartbeats that the ResourceManager last asked for.
@@ -158,8 +169,7 @@ func (n *Node) register(ctx context.Context) error {
 	n.responseID, n.unanswered = 0, nil
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.containerKeys.take(resp.GetContainerTokenMasterKey())
-	n.nodeKeys.take(resp.GetNmTokenMasterKey())
+	n.takeKeys(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
 	n.resize(resp.GetResource())
 	return nil
 }
@@ -179,8 +189,7 @@ func (n *Node) Heartbeat(ctx context.Context) (*pb.NodeHeartbeatResponse, error)
 	if n.unanswered == nil { // else the reply may be a replay, which answers the same report
 		n.unanswered = n.report(n.responseID)
 	}
-	sent := n.unanswered
-	resp, err := protocols.NodeHeartbeat.Call(ctx, n.tracker, sent.request)
+	resp, err := protocols.NodeHeartbeat.Call(ctx, n.tracker, n.unanswered)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +203,7 @@ func (n *Node) Heartbeat(ctx context.Context) (*pb.NodeHeartbeatResponse, error)
 	case pb.NodeAction_NORMAL:
 	}
 	n.responseID = resp.GetResponseId()
-	killed, err := n.obey(sent, resp)
+	killed, err := n.obey(resp)
 	if n.opts.Killed != nil {
 		for _, id := range killed {
 			n.opts.Killed(id)
@@ -203,12 +212,11 @@ func (n *Node) Heartbeat(ctx context.Context) (*pb.NodeHeartbeatResponse, error)
 	return resp, err
 }
 
-func (n *Node) obey(sent *report, resp *pb.NodeHeartbeatResponse) (killed []ids.Container, err error) {
+func (n *Node) obey(resp *pb.NodeHeartbeatResponse) (killed []ids.Container, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.interval = cmp.Or(max(0, time.Duration(resp.GetNextHeartBeatInterval())*time.Millisecond), time.Second)
-	n.containerKeys.take(resp.GetContainerTokenMasterKey())
-	n.nodeKeys.take(resp.GetNmTokenMasterKey())
+	n.takeKeys(resp.GetContainerTokenMasterKey(), resp.GetNmTokenMasterKey())
 	n.resize(resp.GetResource())
 	for _, update := range resp.GetContainersToUpdate() {
 		if k := n.find(ids.ContainerFromProto(update.GetId())); k != nil {
@@ -216,8 +224,8 @@ func (n *Node) obey(sent *report, resp *pb.NodeHeartbeatResponse) (killed []ids.
 		}
 	}
 	killed = n.kill(resp)
-	err = n.checkFill(sent)
-	n.forget(sent, resp.GetContainersToBeRemovedFromNm())
+	err = n.checkFill()
+	n.forget(resp.GetContainersToBeRemovedFromNm())
 	return killed, err
 }
 

@@ -5,16 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
-
-// report is a heartbeat, and the containers that it lists.
-type report struct {
-	request    *pb.NodeHeartbeatRequest
-	containers []*container
-}
 
 func (n *Node) status(responseID int32) *pb.NodeStatus {
 	return &pb.NodeStatus{
@@ -29,21 +26,32 @@ func (n *Node) status(responseID int32) *pb.NodeStatus {
 var idle = &pb.ResourceUtilization{Pmem: new(int32(0)), Vmem: new(int32(0)), Cpu: new(float32(0))}
 
 // report lists the running containers, and each end until one heartbeat with it has been answered.
-func (n *Node) report(responseID int32) *report {
+// It is encoded as it is written: the request has only unknown fields.
+func (n *Node) report(responseID int32) *pb.NodeHeartbeatRequest {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.finishDue()
-	status := n.status(responseID)
-	status.ContainersStatuses = make([]*pb.ContainerStatus, 0, len(n.containers))
-	r := &report{containers: make([]*container, 0, len(n.containers)), request: &pb.NodeHeartbeatRequest{
-		NodeStatus: status, LastKnownContainerTokenMasterKey: n.containerKeys[0].Proto(), LastKnownNmTokenMasterKey: n.nodeKeys[0].Proto(),
-	}}
-	for _, k := range n.containers {
-		if !k.told {
-			r.containers, status.ContainersStatuses = append(r.containers, k), append(status.ContainersStatuses, k.status)
+	if n.constant == nil {
+		status := n.status(0)
+		status.ResponseId = nil
+		n.constant, _ = proto.Marshal(status) // neither has a required field
+		n.knownKeys, _ = proto.Marshal(&pb.NodeHeartbeatRequest{
+			LastKnownContainerTokenMasterKey: n.containerKeys[0].Proto(), LastKnownNmTokenMasterKey: n.nodeKeys[0].Proto(),
+		})
+	}
+	b, start := pbwire.Open(n.request.ProtoReflect().GetUnknown()[:0], 1)
+	b = pbwire.Int(append(b, n.constant...), 2, responseID)
+	for i := range n.containers {
+		k := &n.containers[i]
+		if k.listed = unlisted; k.told {
+			continue
+		}
+		if k.listed, b = listedRunning, append(b, k.status...); k.done {
+			k.listed = listedDone
 		}
 	}
-	return r
+	n.request.ProtoReflect().SetUnknown(append(pbwire.Close(b, start), n.knownKeys...))
+	return &n.request
 }
 
 func (n *Node) registration() *pb.RegisterNodeManagerRequest {
@@ -64,13 +72,15 @@ func (n *Node) registration() *pb.RegisterNodeManagerRequest {
 	for _, app := range slices.SortedFunc(maps.Keys(n.apps), ids.App.Compare) {
 		req.RunningApplications = append(req.RunningApplications, app.Proto())
 	}
-	for _, k := range n.containers {
-		k.told = k.done()
+	for i := range n.containers {
+		k := &n.containers[i]
+		k.told = k.done
+		grant, status := k.decoded()
 		req.ContainerStatuses = append(req.ContainerStatuses, &pb.NMContainerStatus{
-			ContainerId: k.status.GetContainerId(), ContainerState: k.status.State, Resource: k.status.GetCapability(),
-			Diagnostics: k.status.Diagnostics, ContainerExitStatus: k.status.ExitStatus,
-			Priority: k.grant.GetPriority(), CreationTime: k.grant.CreationTime, Version: k.grant.Version,
-			NodeLabelExpression: k.grant.NodeLabelExpression, AllocationRequestId: k.grant.AllocationRequestId,
+			ContainerId: status.GetContainerId(), ContainerState: status.State, Resource: status.GetCapability(),
+			Diagnostics: status.Diagnostics, ContainerExitStatus: status.ExitStatus,
+			Priority: grant.GetPriority(), CreationTime: grant.CreationTime, Version: grant.Version,
+			NodeLabelExpression: grant.NodeLabelExpression, AllocationRequestId: grant.AllocationRequestId,
 		})
 	}
 	return req

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,6 +55,7 @@ func (f *benchFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(load.GCPercent)
 	running, err := load.Start(cmd.Context(), cfg, f.shape)
 	if errors.Is(err, load.ErrRealNodes) {
 		return fmt.Errorf("%w\n--beside-real-nodes runs all the same", err)

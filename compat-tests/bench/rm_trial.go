@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -69,6 +70,7 @@ type trial struct {
 
 // newTrial starts an RM that lasts as long as t.
 func newTrial(t harness.T, kind harness.Kind, s scenario) *trial {
+	debug.SetGCPercent(load.GCPercent)
 	racks := harness.WriteFile(t, filepath.Join(harness.TempDir(t, "racks"), "table"), simnode.RackTable(s.Nodes, nodesPerRack))
 	settings := harness.Settings{
 		capacity + "maximum-am-resource-percent": "1",

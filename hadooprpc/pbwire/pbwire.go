@@ -56,6 +56,17 @@ func (f *Field) Cut(message []byte) (rest []byte, err error) {
 	return rest[n:], nil
 }
 
+// Find returns the first field with that number, or the zero Field if none comes before the end or a fault.
+func Find(message []byte, number uint64) Field {
+	var f Field
+	for err := error(nil); len(message) > 0; {
+		if message, err = f.Cut(message); err == nil && f.Tag>>3 == number {
+			return f
+		}
+	}
+	return Field{}
+}
+
 func appendTag(b []byte, number int, kind uint64) []byte {
 	return binary.AppendUvarint(b, uint64(number)<<3|kind)
 }

@@ -48,8 +48,8 @@ func (c *Cluster) adjustPace() {
 	switch {
 	case min(p.beats, len(c.nodes)) >= leastSample && 2*p.late > p.beats:
 		p.interval = max(usual, min(p.interval*3/2, mostStretch*usual, c.cfg.NodeExpiry/4))
-	case 10*p.late < p.beats:
-		p.interval = max(usual, p.interval*3/4)
+	case 4*p.late < p.beats:
+		p.interval = max(usual, p.interval/2)
 	}
 	if stretched := p.interval > usual; stretched && c.pace.interval == usual {
 		c.note("stretching heartbeats, since most are late", "late", p.late, "of", p.beats)
