@@ -43,6 +43,9 @@ func (s *services) openLabels(ctx context.Context, books *cluster.Cluster) error
 	if source == "delegated-centralized" {
 		s.log.Warn("Java plug-ins cannot run, so nodes get their labels from rmadmin -replaceLabelsOnNode", "key", conf.LabelSource.Name())
 	}
+	if !conf.LabelStore.IsSet(s.cfg) {
+		s.log.Warn("node labels are kept under /tmp, which a reboot may empty", "key", conf.LabelStore.Name())
+	}
 	s.labels.store = &labels.Store{Central: source != "distributed"}
 	table, err := s.labels.load(ctx)
 	if err != nil {

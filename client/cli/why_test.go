@@ -58,11 +58,12 @@ func newSite(t *testing.T, settings values) *site {
 	}
 	s.set(capacityFile, capacity+"root.queues", "adhoc,etl")
 	for key, value := range settings {
-		if strings.HasPrefix(key, capacity) {
+		switch {
+		case strings.HasPrefix(key, capacity):
 			s.set(capacityFile, key, value)
-		} else if strings.HasSuffix(key, ".xml") {
+		case strings.HasSuffix(key, ".xml"):
 			must(t, os.WriteFile(filepath.Join(s.dir, key), []byte(value), 0o600))
-		} else {
+		default:
 			s.set(siteFile, key, value)
 		}
 	}
