@@ -56,7 +56,9 @@ func crowded(t harness.T, kind harness.Kind) *trial {
 	harness.Check(t, err)
 	t.Cleanup(r.load.Abandon)
 	r.rm.Await(t, "the nodes to fill", func() error {
-		var reply struct{ ClusterMetrics struct{ ContainersAllocated int } }
+		var reply struct {
+			ClusterMetrics struct{ ContainersAllocated int }
+		}
 		err := harness.GetJSON(r.webURL()+"/ws/v1/cluster/metrics", &reply)
 		if n := reply.ClusterMetrics.ContainersAllocated; err == nil && n < 4*crowdNodes*95/100 {
 			err = fmt.Errorf("they hold %d containers", n)
