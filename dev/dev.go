@@ -131,6 +131,6 @@ Point stock Hadoop and Spark clients at it. There is no HDFS, so paths are local
   export HADOOP_CONF_DIR=%s
   yarn jar "$HADOOP_HOME"/share/hadoop/mapreduce/hadoop-mapreduce-examples-*.jar wordcount IN OUT
 
-REST: http://%s/ws/v1/cluster/metrics
+Pages: http://%s/
 `, flag, dir, c.settings[conf.RMWebAddress.Name()])
 }

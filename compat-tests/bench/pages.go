@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/client/load"
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
@@ -35,22 +33,7 @@ func crowded(t harness.T, kind harness.Kind) *trial {
 	r := newTrial(t, kind, s)
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
-	rm := r.client()
-	submitters := new(errgroup.Group)
-	submitters.SetLimit(256) // stock answers a kill only when it is asked again
-	for i := range crowdApps - s.Apps {
-		submitters.Go(func() error {
-			app, _, err := rm.NewApplication(ctx)
-			if err == nil {
-				err = rm.Submit(ctx, load.Submission(app, r.s.Queues[i%len(r.s.Queues)]))
-			}
-			if err != nil {
-				return err
-			}
-			return rm.Kill(ctx, app, "It only fills the list.")
-		})
-	}
-	harness.Check(t, submitters.Wait())
+	r.endApps(r.client(), crowdApps-s.Apps)
 	var err error
 	r.load, err = load.Start(ctx, r.cfg, r.s.Shape)
 	harness.Check(t, err)
@@ -112,7 +95,7 @@ func pageTimes(t harness.T, s *side) (figures []figure) {
 		{"nodes", "/nodes", "/rack"}, {"queues", "/scheduler", "q19"},
 	}
 	if s.RM == harness.Bobbin {
-		pages = append(pages, [3]string{"overview", "", "q1"}, [3]string{"applications, searched and sorted", "/apps?q=fills+bench&sort=queue", "9,800"})
+		pages = append(pages, [3]string{"overview", "", "q1"}, [3]string{"applications, searched and sorted", "/apps?q=killed+bench&sort=queue", "9,800"})
 	}
 	for _, p := range pages {
 		title := "Page of " + p[0]

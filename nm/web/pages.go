@@ -170,6 +170,6 @@ func (p pages) admits(w http.ResponseWriter, r *http.Request, app ids.App) bool 
 
 func (p pages) settingsPage(w http.ResponseWriter, r *http.Request) {
 	if confview.Admits(w, r, p.Site, p.cfg, p.authority.IsAdmin(p.authority.Caller(r.Context()))) {
-		confview.Serve(w, r, p.Site, p.cfg, conf.NodeManager, nil)
+		confview.Settings{Daemon: conf.NodeManager, AtStart: p.cfg}.Serve(w, r, p.Site)
 	}
 }

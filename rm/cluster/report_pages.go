@@ -9,7 +9,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
-	"github.com/bobbin-yarn/bobbin/rm/scheduler"
 )
 
 // AppRow is an application in a list for people. It is cheap enough to take for every application.
@@ -179,13 +178,3 @@ func (c *Cluster) QueueTree() *queueconf.Tree { return c.sched.Tree() }
 
 // QueuePaths lists the queues, parents first.
 func (c *Cluster) QueuePaths() []string { return c.sched.QueuePaths() }
-
-// QueueRow reports on a queue's part in the partition of a label. It returns false if there is no such queue or part.
-func (c *Cluster) QueueRow(name, label string) (scheduler.QueueRow, bool) {
-	return c.sched.QueueRow(name, label)
-}
-
-// QueueUsers lists in no order the users of a leaf's part in a partition.
-func (c *Cluster) QueueUsers(name, label string) []scheduler.UserRow {
-	return c.sched.QueueUsers(name, label)
-}

@@ -214,3 +214,11 @@ func (o origin) counter() appStatus {
 
 // CountPreempted notes in the queue's history that a container is about to be taken back.
 func (s *Scheduler) CountPreempted(c *Container) { c.App.queue.count(preemptedGrant, 1) }
+
+// QueuePaths lists the queues, parents first.
+func (s *Scheduler) QueuePaths() (paths []string) {
+	for q := range s.queues.root.all() {
+		paths = append(paths, q.conf.Path)
+	}
+	return paths
+}

@@ -6,7 +6,9 @@ import (
 	"embed"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/httpd/page"
@@ -36,8 +38,8 @@ func (r *row) Place() string {
 	switch {
 	case r.Default:
 		return "default"
-	case r.Source.File == "":
-		return r.Source.String()
+	case r.Source.Line == 0:
+		return cmp.Or(r.Source.File, r.Source.String())
 	}
 	return filepath.Base(r.Source.File) + ":" + strconv.Itoa(r.Source.Line)
 }
@@ -72,25 +74,51 @@ func rows(cfg *conf.Config, daemon conf.Role) (all []*row, reloadErr error) {
 	return all, reloadErr
 }
 
-// Serve answers a viewer who may see the configuration. views are the site's other pages about it.
-func Serve(w http.ResponseWriter, r *http.Request, site *page.Site, cfg *conf.Config, daemon conf.Role, views []page.Tab) {
+// Settings is what a daemon runs with.
+type Settings struct {
+	Daemon  conf.Role
+	AtStart *conf.Config
+	Queues  *conf.Config // from which the scheduler last took its keys; nil if there is none
+	Views   []page.Tab   // the site's pages about the configuration
+}
+
+func (s Settings) rows() ([]*row, error) {
+	all, reloadErr := rows(s.AtStart, s.Daemon)
+	if s.Queues == nil {
+		return all, reloadErr
+	}
+	isSchedulers := func(r *row) bool { return strings.HasPrefix(r.Key, conf.SchedulerPrefix) }
+	all = slices.DeleteFunc(all, isSchedulers)
+	refreshed, _ := rows(s.Queues, s.Daemon) // the same files
+	for _, r := range refreshed {
+		if isSchedulers(r) {
+			r.Changed = r.Changed && !s.Queues.QueuesAreStored()
+			all = append(all, r)
+		}
+	}
+	slices.SortFunc(all, page.By(func(r *row) string { return r.Key }))
+	return all, reloadErr
+}
+
+// Serve answers a viewer who may see the configuration.
+func (s Settings) Serve(w http.ResponseWriter, r *http.Request, site *page.Site) {
 	q := page.QueryOf(r)
 	matches := q.Matcher()
-	all, reloadErr := rows(cfg, daemon)
+	all, reloadErr := s.rows()
 	groups := map[string][]*row{}
-	for _, s := range all {
-		if !matches(s.Key, s.Value, s.Place()) {
+	for _, row := range all {
+		if !matches(row.Key, row.Value, row.Place()) {
 			continue
 		}
-		for name, in := range map[string]bool{"": !s.Default, "ignored": s.Standing == conf.Ignored, "changed": s.Changed, "all": true} {
+		for name, in := range map[string]bool{"": !row.Default, "ignored": row.Standing == conf.Ignored, "changed": row.Changed, "all": true} {
 			if in {
-				groups[name] = append(groups[name], s)
+				groups[name] = append(groups[name], row)
 			}
 		}
 	}
 	tab := func(text, name string) page.Tab { return q.Tab(text, "show", name, len(groups[name])) }
 	site.Render(w, r, page.Page{Template: settingsTemplate, Title: Section, Section: Section, Data: map[string]any{
-		"Query": q, "Views": views, "Dir": cfg.Dir(), "Daemon": site.Daemon,
+		"Query": q, "Views": s.Views, "Dir": s.AtStart.Dir(), "Daemon": site.Daemon,
 		"Unreadable": reloadErr != nil, // the error could quote a secret
 		"Tabs":       []page.Tab{tab("Set", ""), tab("Ignored", "ignored"), tab("Changed on disk", "changed"), tab("With defaults", "all")},
 		"Table": page.NewTable(q, groups[q.Get("show")], 250,

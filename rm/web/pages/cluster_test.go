@@ -74,6 +74,14 @@ func (c *cluster) as(user string) *client.Client {
 	return rm
 }
 
+func (c *cluster) admin() *client.Admin {
+	login, err := client.Login(c.cfg)
+	must(c, err)
+	admin := client.NewAdmin(client.RMEndpoint(c.cfg, conf.RMAdminAddress), login, nil)
+	c.Cleanup(func() { _ = admin.Close() })
+	return admin
+}
+
 // submit returns the container of a master that is a shell command. Its view ACL names the user friend.
 func (c *cluster) submit(user, name, command string, edits ...func(*pb.ApplicationSubmissionContext)) ids.Container {
 	c.Helper()

@@ -90,14 +90,14 @@ func queueConcerns(queues []*queueRow) []concern {
 	return several(queues, func(q *queueRow) bool { return q.Status() == "AT_MAXIMUM" }, func(q *queueRow) concern {
 		return concern{
 			Tone: "warn", Link: page.Link{Text: "Queue " + q.Name() + " is at its maximum", URL: q.URL()},
-			Detail: fmt.Sprintf("It holds %s of at most %s, with %s pending in %s.", page.MiB(float64(q.Used[resource.Memory])),
-				page.MiB(float64(q.Maximum[resource.Memory])), page.MiB(float64(q.Pending[resource.Memory])), page.Plural(q.PendingContainers, "container")),
+			Detail: fmt.Sprintf("It holds %s of at most %s, with %s pending in %s.", page.MiB(float64(q.Used()[resource.Memory])),
+				page.MiB(float64(q.Maximum[resource.Memory])), page.MiB(float64(q.Pending[resource.Memory])), page.Plural(q.Asked, "container")),
 		}
 	}, "queues are at their maximum", queuesSection.URL)
 }
 
 func (s *server) settingConcerns(tree *queueconf.Tree) (found []concern) {
-	if tree.TextOnDisk(s.rm.Conf) != tree.Text {
+	if !s.rm.Conf.QueuesAreStored() && tree.TextOnDisk(s.rm.Conf) != tree.Text {
 		found = append(found, concern{
 			Tone: "warn", Link: page.Link{Text: "The queue file on disk is not the one in use", URL: queueFilePath},
 			Detail: "It has changed since it was loaded. To load it, run: bobbin rmadmin -refreshQueues",

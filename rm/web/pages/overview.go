@@ -30,11 +30,7 @@ func (s *server) queueTree() (tree *queueconf.Tree) {
 func (s *server) overview(w http.ResponseWriter, r *http.Request) {
 	q, by := page.QueryOf(r), s.rm.Caller(r.Context())
 	metrics, tree := s.rm.Metrics(), s.queueTree()
-	apps, nodes := s.appRows(by), s.nodeRows()
-	var queues []*queueRow
-	for _, p := range s.partitions() {
-		queues = append(queues, s.queueRows(p.Label)...)
-	}
+	apps, nodes, queues := s.appRows(by), s.nodeRows(), s.queueRows(tree)
 
 	points := append(s.trend.read(q.Get("range")), sample(s.rm))
 	var ranges []page.Tab

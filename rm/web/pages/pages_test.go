@@ -220,6 +220,11 @@ func TestSettingsShowTheirStandingAndWhatChangedOnDisk(t *testing.T) {
 	c.want(c.rm+"/cluster", 200, "The queue file on disk is not the one in use")
 	c.want(settings+"/queues", 200, "The file on disk differs", "12345", "zk.password is hidden", "!hunter3")
 	c.want(settings+"?show=changed", 200, "On disk now: 12345", "!hunter3")
+
+	_, err = protocols.RefreshQueues.Call(t.Context(), c.admin(), &pb.RefreshQueuesRequest{})
+	must(t, err)
+	c.want(settings+"/queues", 200, "Same as on disk", "12345", "!hunter3")
+	c.want(settings+"?q=12345", 200, "Changed on disk 0", "12345 capacity-scheduler.xml:")
 }
 
 func TestEachStateOfANodeHasItsCause(t *testing.T) {
@@ -255,11 +260,8 @@ func TestLabelsDivideNodesAndQueues(t *testing.T) {
 		"yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity":         "100",
 		"yarn.scheduler.capacity.root.default.accessible-node-labels.gpu.capacity": "100",
 	})
-	login, err := client.Login(c.cfg)
-	must(t, err)
-	admin := client.NewAdmin(client.RMEndpoint(c.cfg, conf.RMAdminAddress), login, nil)
-	defer admin.Close()
-	_, err = protocols.AddToClusterNodeLabels.Call(t.Context(), admin, &pb.AddToClusterNodeLabelsRequest{NodeLabels: []*pb.NodeLabel{{Name: new("gpu")}}})
+	admin := c.admin()
+	_, err := protocols.AddToClusterNodeLabels.Call(t.Context(), admin, &pb.AddToClusterNodeLabelsRequest{NodeLabels: []*pb.NodeLabel{{Name: new("gpu")}}})
 	must(t, err)
 	_, err = protocols.ReplaceLabelsOnNodes.Call(t.Context(), admin, &pb.ReplaceLabelsOnNodeRequest{
 		NodeToLabels: []*pb.NodeIdToLabels{{NodeId: c.nodeID.Proto(), NodeLabels: []string{"gpu"}}},

@@ -22,22 +22,38 @@ var queuesTemplate, queueTemplate = parse("queues.html"), parse("queue.html")
 
 const queuesPerPage = 100
 
+// queueRow is a queue's part in one partition.
 type queueRow struct {
-	scheduler.QueueRow
-	label string
-	kind  int // the resource that its figures are of
+	scheduler.ShareReport
+	Queue           *scheduler.QueueReport
+	Settings        *queueconf.Queue
+	Due             resource.Vector // the guarantee, or under the Fair scheduler the fair share
+	Active, Waiting int             // applications here and below
+	full            bool            // its own maximum leaves no room for the mean of the containers asked for
+	kind            int             // the resource that its figures are of
+}
+
+func newQueueRow(tree *queueconf.Tree, queue *scheduler.QueueReport, share scheduler.ShareReport) *queueRow {
+	q := &queueRow{ShareReport: share, Queue: queue, Settings: queue.Conf, Due: share.Guarantee}
+	if q.Maximum = q.Maximum.Min(q.Total); tree.Scheduler == queueconf.Fair {
+		q.Due = queue.Fair
+	}
+	if calc := tree.Calculator; q.Asked > 0 && !calc.Fits(q.Total, q.Maximum) {
+		q.full = !calc.Fits(calc.ScaleDown(q.Pending, 1/float64(q.Asked)), q.Maximum.Minus(q.Used()).Max(resource.Vector{}))
+	}
+	return q
 }
 
 func (q *queueRow) URL() string {
-	return strings.TrimSuffix(queueURL(q.Settings.Path)+page.Query{}.With("label", q.label), "?")
+	return strings.TrimSuffix(queueURL(q.Settings.Path)+page.Query{}.With("label", q.Label), "?")
 }
 
 // Name tells the queue's parts in different partitions apart.
 func (q *queueRow) Name() string {
-	if q.label == "" {
+	if q.Label == "" {
 		return q.Settings.Path
 	}
-	return q.Settings.Path + " on " + q.label
+	return q.Settings.Path + " on " + q.Label
 }
 
 // Depth has an element for each queue above this one.
@@ -46,9 +62,9 @@ func (q *queueRow) Depth() []struct{} { return make([]struct{}, strings.Count(q.
 // Status is "" unless the queue is stopped, or holds back what is asked of it.
 func (q *queueRow) Status() string {
 	switch {
-	case q.State != pb.QueueState_Q_RUNNING:
-		return strings.TrimPrefix(q.State.String(), "Q_")
-	case q.Full:
+	case q.Queue.State != pb.QueueState_Q_RUNNING:
+		return strings.TrimPrefix(q.Queue.State.String(), "Q_")
+	case q.full:
 		return "AT_MAXIMUM"
 	}
 	return ""
@@ -74,14 +90,25 @@ func (q *queueRow) demand() int64 {
 	if !q.Settings.Leaf {
 		return 0
 	}
-	return q.Used[resource.Memory] + min(q.Pending[resource.Memory], 1)
+	return q.Used()[resource.Memory] + min(q.Pending[resource.Memory], 1)
 }
 
-func (s *server) queueRows(label string) (rows []*queueRow) {
+// queueRows lists each queue's part in each partition, parents first.
+func (s *server) queueRows(tree *queueconf.Tree) (rows []*queueRow) {
 	var paths []string
 	s.rm.Read(func(c *cluster.Cluster) { paths = c.QueuePaths() })
-	for row := range web.Stream(s.rm, paths, func(c *cluster.Cluster, path string) (scheduler.QueueRow, bool) { return c.QueueRow(path, label) }) {
-		rows = append(rows, &queueRow{QueueRow: row, label: label})
+	active, waiting := map[string]int{}, map[string]int{}
+	for queue := range web.Stream(s.rm, paths, (*cluster.Cluster).QueueReport) {
+		for _, share := range queue.Shares {
+			rows = append(rows, newQueueRow(tree, &queue.QueueReport, share))
+		}
+		for q := queue.Conf; q != nil; q = q.Parent {
+			active[q.Path] += queue.Active
+			waiting[q.Path] += queue.Waiting
+		}
+	}
+	for _, row := range rows {
+		row.Active, row.Waiting = active[row.Settings.Path], waiting[row.Settings.Path]
 	}
 	return rows
 }
@@ -101,13 +128,16 @@ func (s *server) resourceTabs(q page.Query) (tabs []page.Tab, kind int) {
 func (s *server) queues(w http.ResponseWriter, r *http.Request) {
 	q, tree := page.QueryOf(r), s.queueTree()
 	resources, kind := s.resourceTabs(q)
-	matches := q.Matcher()
-	rows := slices.DeleteFunc(s.queueRows(q.Get("label")), func(row *queueRow) bool {
+	matches, source := q.Matcher(), tree.File
+	if s.rm.Conf.QueuesAreStored() {
+		source = conf.QueueStoreSource
+	}
+	rows := slices.DeleteFunc(s.queueRows(tree), func(row *queueRow) bool {
 		row.kind = kind
-		return !matches(row.Settings.Path)
+		return row.Label != q.Get("label") || !matches(row.Settings.Path)
 	})
 	s.Render(w, r, page.Page{Template: queuesTemplate, Title: queuesSection.Text, Section: queuesSection.Text, Live: true, Data: map[string]any{
-		"Query": q, "Tree": tree, "Fair": tree.Scheduler == queueconf.Fair, "Resources": resources, "Labels": s.labelTabs(q),
+		"Query": q, "Tree": tree, "Source": source, "Fair": tree.Scheduler == queueconf.Fair, "Resources": resources, "Labels": s.labelTabs(q),
 		"Table": page.NewTable(q, rows, queuesPerPage),
 	}})
 }
@@ -117,30 +147,44 @@ var orderWords = map[queueconf.Order]string{
 	queueconf.ByArrival: "Priority, then the oldest", queueconf.ByMemory: "The least memory", queueconf.ByDominantShare: "The least dominant share",
 }
 
-func (s *server) queue(w http.ResponseWriter, r *http.Request) {
-	q, by, name := page.QueryOf(r), s.rm.Caller(r.Context()), r.PathValue("name")
-	resources, kind := s.resourceTabs(q)
-	row := &queueRow{label: q.Get("label"), kind: kind}
-	var (
-		known bool
-		users []*scheduler.UserRow
-	)
-	everyone := by.Admin || !conf.FilterListsByUser.Get(s.rm.Conf)
-	s.rm.Read(func(c *cluster.Cluster) {
-		row.QueueRow, known = c.QueueRow(name, row.label)
-		for _, user := range c.QueueUsers(name, row.label) {
-			if everyone || user.Name == by.Name {
-				users = append(users, &user)
-			}
+// userRow is a user's part in a leaf, in one partition.
+type userRow struct {
+	Name                 string
+	Used, Pending, Limit resource.Vector // the limit is zero if there is none
+	Active, Waiting      int
+}
+
+// users lists the largest first.
+func (q *queueRow) users(listed func(name string) bool) (rows []userRow) {
+	for _, user := range q.Queue.Users {
+		i := slices.IndexFunc(user.Holdings, func(h scheduler.Holding) bool { return h.Label == q.Label })
+		if i < 0 || !listed(user.Name) {
+			continue
 		}
-	})
-	if !known {
+		row := userRow{Name: user.Name, Used: user.Holdings[i].Used(), Pending: user.Holdings[i].Pending, Active: user.Active, Waiting: user.Waiting}
+		if q.Label == "" && q.Settings.Users.Limited {
+			row.Limit = user.Limit
+		}
+		rows = append(rows, row)
+	}
+	slices.SortStableFunc(rows, func(a, b userRow) int { return cmp.Compare(b.Used[q.kind], a.Used[q.kind]) })
+	return rows[:min(len(rows), rowsPerPage)]
+}
+
+func (s *server) queue(w http.ResponseWriter, r *http.Request) {
+	q, by, name, tree := page.QueryOf(r), s.rm.Caller(r.Context()), r.PathValue("name"), s.queueTree()
+	var path string
+	s.rm.Read(func(c *cluster.Cluster) { path = c.QueueInfo(name, false, false).GetQueuePath() })
+	rows := s.queueRows(tree)
+	i := slices.IndexFunc(rows, func(row *queueRow) bool { return row.Settings.Path == path && row.Label == q.Get("label") })
+	if i < 0 {
 		s.Error(w, r, http.StatusNotFound, "There is no queue "+name+". One that was created on demand goes when it is empty.", queuesSection)
 		return
 	}
-	slices.SortFunc(users, func(a, b *scheduler.UserRow) int {
-		return cmp.Or(cmp.Compare(b.Used[kind], a.Used[kind]), cmp.Compare(a.Name, b.Name))
-	})
+	row := rows[i]
+	resources, kind := s.resourceTabs(q)
+	row.kind = kind
+	users := row.users(func(name string) bool { return name == by.Name || by.Admin || !conf.FilterListsByUser.Get(s.rm.Conf) })
 	apps := slices.DeleteFunc(s.appRows(by), func(a *appRow) bool { return !a.Ended.IsZero() || !inQueue(a.Queue(), row.Settings.Path) })
 	table := page.NewTable(q, apps, rowsPerPage/2, appColumns...)
 	for _, a := range table.Rows {
@@ -151,7 +195,7 @@ func (s *server) queue(w http.ResponseWriter, r *http.Request) {
 		crumbs = slices.Insert(crumbs, 1, page.Link{Text: above.Name, URL: queueURL(above.Path)})
 	}
 	s.Render(w, r, page.Page{Template: queueTemplate, Title: row.Settings.Path, Section: queuesSection.Text, Live: true, Data: map[string]any{
-		"Crumbs": crumbs, "Queue": row, "Label": row.label, "Kind": kind, "Resources": resources, "Order": orderWords[row.Settings.Order],
-		"Fair": s.queueTree().Scheduler == queueconf.Fair, "Users": users[:min(len(users), rowsPerPage)], "Table": table,
+		"Crumbs": crumbs, "Queue": row, "Label": row.Label, "Kind": kind, "Resources": resources, "Order": orderWords[row.Settings.Order],
+		"Fair": tree.Scheduler == queueconf.Fair, "Users": users, "Table": table,
 	}})
 }

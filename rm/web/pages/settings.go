@@ -29,7 +29,7 @@ func (s *server) admitsToSettings(w http.ResponseWriter, r *http.Request) bool {
 
 func (s *server) settings(w http.ResponseWriter, r *http.Request) {
 	if s.admitsToSettings(w, r) {
-		confview.Serve(w, r, s.Site, s.rm.Conf, conf.ResourceManager, settingsViews(r))
+		confview.Settings{Daemon: conf.ResourceManager, AtStart: s.rm.Conf, Queues: s.rm.QueueSettings(), Views: settingsViews(r)}.Serve(w, r, s.Site)
 	}
 }
 
@@ -37,6 +37,10 @@ type diffLine struct{ Tone, Text string }
 
 func (s *server) queueFile(w http.ResponseWriter, r *http.Request) {
 	if !s.admitsToSettings(w, r) {
+		return
+	}
+	if s.rm.Conf.QueuesAreStored() { // there is no file to show
+		http.Redirect(w, r, settingsSection.URL+"?q="+conf.SchedulerPrefix, http.StatusFound)
 		return
 	}
 	tree := s.queueTree()
