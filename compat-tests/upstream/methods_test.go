@@ -33,9 +33,10 @@ var classes = []class{
 	{name: "yarn.client.TestNoHaRMFailoverProxyProvider", methods: []string{"testConnectingToRM"}},
 	{
 		name:  "yarn.applications.distributedshell.TestDSTimelineV10",
-		quick: []string{"testDSRestartWithPreviousRunningContainers"},
+		quick: []string{"testDSShellWithShellScript"},
 		methods: []string{
-			"testDSShellWithDomain", "testDSShellWithMultipleArgs", "testDSShellWithShellScript",
+			"testDSRestartWithPreviousRunningContainers", // needs an idle machine: its second master must be up within a `sleep 8`
+			"testDSShellWithDomain", "testDSShellWithMultipleArgs",
 			"testDSShellWithCustomLogPropertyFile", "testDSAttemptFailuresValidityIntervalSuccess",
 			"testDSAttemptFailuresValidityIntervalFailed", "testContainerLaunchFailureHandling",
 			"testDistributedShellCleanup", "testDistributedShellNonExistentQueue",
