@@ -255,3 +255,15 @@ func TestAsksAreRoundedAndChecked(t *testing.T) {
 	s.RemoveNode(s.node("large", 3))
 	wantEqual(t, "the maximum", s.MaxAllocation("default", true), resource.Of(2048, 2))
 }
+
+func TestManyHopelessReservationsYieldToAQueueWithLess(t *testing.T) {
+	s := newSim(t, twoQueues("user-limit-factor=10")...)
+	s.nodes(2*fewReservations, 8)
+	large := s.running("ann", "etl")
+	s.ask(large, anywhereAsk(4*fewReservations, 7))
+	s.run()
+	wantEqual(t, "nodes reserved", s.Usage(large).ReservedContainers, 2*fewReservations)
+	small := s.running("bob", "adhoc")
+	s.ask(small, anywhereAsk(fewReservations+9, 1))
+	s.wantGiB(map[*App]int64{small: fewReservations + 9})
+}

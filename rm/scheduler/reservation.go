@@ -112,7 +112,30 @@ func (r *request) challenge() {
 	if p.reserved.empty() || r.turn.line == nil || r.app.stage != active || p.all.anyOpen() || p.calc.Fits(p.root.used, p.total) {
 		return
 	}
-	if t := p.reserved.first(p.extent(r.size).negated()); t != nil && t.item.reservedBy.app != r.app {
+	t := p.reserved.first(p.extent(r.size).negated())
+	if t == nil || t.item.reservedBy.app == r.app {
+		return
+	}
+	if p.root.reservations <= fewReservations || r.claim.precedes(t.item.reservedBy) {
 		t.item.cancelReservation()
 	}
+}
+
+// With more than fewReservations, nodes are freed so often that reopening one
+// pays only if the challenger would go first. It would mostly be reserved again.
+const fewReservations = 64
+
+// precedes reports whether the claim would be served before the request.
+func (c *claim) precedes(holder *request) bool {
+	ours, theirs := c.account.share, holder.claim.account.share
+	if ours == theirs {
+		return c.rank().before(holder.claim.rank())
+	}
+	for !ours.parent.queue.contains(theirs.queue) {
+		ours = ours.parent
+	}
+	for theirs.parent != ours.parent {
+		theirs = theirs.parent
+	}
+	return ours.rank().before(theirs.rank())
 }
