@@ -43,7 +43,7 @@ func (t *Tree) loadCapacity(cfg *conf.Config) error {
 		return conf.CapacityCalculator.Errorf(cfg, "counts memory only, but %s names custom resources: use DominantResourceCalculator",
 			conf.ResourceTypes.Name())
 	}
-	t.UnmanagedMasterSize = t.MinAllocation
+	t.UnmanagedMasterSize, t.RescalesTogether = t.MinAllocation, conf.CapacityLegacyMode.Get(cfg)
 	t.MaxApps = conf.CapacityMaxApps.Get(cfg)
 	t.userMaxRunning, t.defaultMaxRunning = conf.CapacityUserMaxParallel.All(cfg), conf.CapacityUsersMaxParallel.Get(cfg)
 	t.Locality = Locality{

@@ -40,6 +40,9 @@ type Tree struct {
 	MinAllocation, MaxAllocation resource.Vector
 	// Increment is the step to which asks are rounded up.
 	Increment resource.Vector
+	// RescalesTogether makes absolute guarantees that exceed their parent's add up to it in
+	// every resource, even one that was plentiful. It is a trait of the legacy queue mode.
+	RescalesTogether bool
 	// ReserveFrom is the smallest ask for which the Fair scheduler reserves a node.
 	ReserveFrom resource.Vector
 	// UnmanagedMasterSize is what an unmanaged master takes of the masters' share.

@@ -13,6 +13,7 @@ type account struct {
 	weight float64
 	apps   int
 	asking int   // claims that make the user count as active
+	lapsed bool  // but it does not
 	ratio  int64 // dominant share of the partition, in ratioUnits
 	tally
 
@@ -50,7 +51,7 @@ func (s *share) account(user string) *account {
 
 // charged follows a change of the account's use.
 func (u *account) charged(size *resource.Vector, sign int) {
-	if u.asking > 0 {
+	if u.active() {
 		addTimes(&u.share.users.activeUsed, size, sign)
 	}
 	if u.share.conf.Users.Limited {
@@ -65,22 +66,41 @@ func (u *account) updateRatio() {
 	u.ratio = ratio
 }
 
+func (u *account) active() bool { return u.asking > 0 && !u.lapsed }
+
 // countAsking follows a claim that starts or stops asking.
 func (u *account) countAsking(asking bool) {
-	was, sign := u.asking > 0, -1
+	was := u.active()
 	if asking {
-		sign = 1
+		u.asking++
+	} else if u.asking--; u.asking == 0 {
+		u.lapsed = false
 	}
-	if u.asking += sign; was == (u.asking > 0) {
+	u.recount(was)
+}
+
+// lapseIfOnlyGated follows the end of an attempt. Stock forgets a user who is left with only
+// applications behind a gate, and does not count them again until they have stopped asking.
+func (u *account) lapseIfOnlyGated() {
+	if u.active() && u.share.conf.Users.Limited && u.masters == nothing && u.waiting.empty() {
+		u.lapsed = true
+		u.recount(true)
+		u.share.rerankPath()
+	}
+}
+
+func (u *account) recount(wasActive bool) {
+	if u.active() == wasActive {
 		return
 	}
-	all := &u.share.users
+	all, sign := &u.share.users, 1
+	if wasActive {
+		sign = -1
+		u.share.retryMasters() // fewer active users get a larger part each
+	}
 	all.active += sign
 	all.activeWeight += float64(sign) * u.weight
 	addTimes(&all.activeUsed, &u.used, sign)
-	if !asking {
-		u.share.retryMasters() // fewer active users get a larger part each
-	}
 }
 
 func (u *account) rerank() {

@@ -80,6 +80,7 @@ func (s *Scheduler) EndAttempt(a *App) {
 	}
 	a.byKey, a.blacklist, a.masterBlacklist, a.masterAsks = nil, nil, nil, nil
 	s.leaveStage(a)
+	a.home.account.lapseIfOnlyGated()
 	a.setStatus(pendingApp)
 	s.reopenGates(a.queue, a.user)
 }
@@ -149,6 +150,7 @@ func (s *Scheduler) passGates(a *App) {
 	if g, _ := a.shutGate(); g != nil {
 		a.stage = gated
 		g.held.put(&a.wait, rank{tie: a.arrival}, extent{})
+		a.rerank()
 		return
 	}
 	a.wait.leave()

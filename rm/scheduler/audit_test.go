@@ -73,7 +73,7 @@ func (s *sim) auditShare(own *share) {
 		if a.stage == active && a.home == c {
 			masters = masters.Plus(a.masterSize)
 		}
-		if c.countsAsActive() {
+		if c.countsAsActive() && !c.account.lapsed {
 			asking[c.account] = true
 		}
 	}

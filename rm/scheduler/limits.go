@@ -30,6 +30,7 @@ func (s *share) limits() *limits {
 func (s *share) computeLimits() {
 	p, l := s.partition, &s.cached
 	*l = limits{version: p.version}
+	rescale := s.parent != nil && p.tree.RescalesTogether && s.parent.overpromised()
 	for i := range p.tree.Types.Len() {
 		if p.fair() {
 			l.guarantee[i], l.maximum[i] = s.fairLimitsOf(i)
@@ -41,7 +42,7 @@ func (s *share) computeLimits() {
 			continue
 		}
 		above := s.parent.limits()
-		l.guarantee[i], l.guaranteePart[i] = s.guaranteeOf(i, above.guarantee[i], above.guaranteePart[i])
+		l.guarantee[i], l.guaranteePart[i] = s.guaranteeOf(i, above.guarantee[i], above.guaranteePart[i], rescale)
 		l.maximum[i], l.maximumPart[i] = s.maximumOf(i, above.maximum[i], above.maximumPart[i])
 	}
 	for i, most := range l.maximum {
@@ -63,10 +64,19 @@ func (s *share) computeLimits() {
 	}
 }
 
+// overpromised reports whether the absolute guarantees of the children exceed the share's own.
+func (s *share) overpromised() bool {
+	var promised resource.Vector
+	for i := range s.partition.calc.Kinds() {
+		promised[i] = int64(s.promised[i].absolute)
+	}
+	return s.partition.calc.Compare(s.limits().guarantee, promised, s.partition.total) < 0
+}
+
 // guaranteeOf divides the parent's guarantee of one resource. Absolute amounts
 // come first, and shrink together if they exceed it; percentages apply to what
 // they leave, and weights divide the rest.
-func (s *share) guaranteeOf(i int, parent int64, parentPart float32) (int64, float32) {
+func (s *share) guaranteeOf(i int, parent int64, parentPart float32, rescale bool) (int64, float32) {
 	total, own, siblings := s.partition.total[i], s.conf.Guarantee[i], s.parent.promised[i]
 	if s.unfunded {
 		return 0, 0
@@ -79,7 +89,7 @@ func (s *share) guaranteeOf(i int, parent int64, parentPart float32) (int64, flo
 	switch own.Kind {
 	case queueconf.Absolute:
 		amount := own.Value
-		if siblings.absolute > float64(parent) {
+		if siblings.absolute > float64(parent) || rescale && amount > 0 {
 			amount *= float64(parent) / siblings.absolute
 		}
 		return int64(amount), fraction(int64(amount), total)

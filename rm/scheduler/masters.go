@@ -19,7 +19,7 @@ func (a *App) lineUpMaster() {
 // noteArrival prepares for [claim.countsAsActive].
 func (a *App) noteArrival() {
 	u := a.home.account
-	a.overlooked, a.refusalsBefore = u.masters == nothing && len(a.masterAsks) > 0, u.share.refusals
+	a.overlooked, a.refusalsBefore = u.masters == nothing, u.share.refusals
 	if a.stage == gated {
 		a.refusalsBefore--
 	}

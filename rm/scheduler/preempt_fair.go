@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -20,17 +21,36 @@ func (p *plan) planFair(needy []*share) {
 		return c.claim.account.share.compare(p.holds(&c.claim.tally).Minus(c.size), c.App.fairShare()) >= 0
 	}
 	for _, leaf := range needy {
+		leaf.recallMasters()
 		apps := leaf.appsInLine(waiting)
 		for i, due := range p.dues(leaf, apps) {
-			a := apps[i]
-			if due == nothing || a.stage == waiting && !leaf.wouldAdmit(a) {
+			if due == nothing {
 				continue
 			}
-			goal := p.holds(&a.claim.tally).Plus(due)
+			a := apps[i]
+			goal := p.holds(&a.claim.tally).Plus(due)[resource.Memory]
 			p.exercise(right{app: a, within: p.root.queue, spares: spares, owed: func(r *request) bool {
-				return p.calc.Share(goal.Minus(p.holds(&a.claim.tally)), r.size) >= 1
+				return p.holds(&a.claim.tally).Plus(r.size)[resource.Memory] <= goal
 			}})
 		}
+	}
+	p.spareIfNoMasterStarts()
+}
+
+// spareIfNoMasterStarts drops the evictions for applications that wait for the masters' share,
+// unless the room that the round frees raises it enough for one of them. Stock kills regardless.
+func (p *plan) spareIfNoMasterStarts() {
+	var freed resource.Vector
+	for c := range p.chosen {
+		freed = freed.Plus(c.size)
+	}
+	waits := func(e eviction) bool { return e.heir.app.stage == waiting }
+	starts := func(e eviction) bool {
+		a := e.heir.app
+		return waits(e) && p.calc.Fits(a.queue.share.masters.Plus(a.masterSize), a.queue.share.fairMasterLimit(freed))
+	}
+	if !slices.ContainsFunc(p.evictions, starts) {
+		p.evictions = slices.DeleteFunc(p.evictions, waits)
 	}
 }
 
@@ -85,11 +105,7 @@ func (s *Scheduler) serveHeirs(n *Node) {
 		if r.turn.line == nil || !n.open() { // it has been served or withdrawn since
 			continue
 		}
-		leaf := r.claim.account.share
-		if r.master {
-			leaf.recallMasters()
-		}
-		if r.app.stage == active && r.accepts(n) && n.partition.calc.Fits(r.size, n.free().Min(leaf.roomOnPath())) {
+		if r.app.stage == active && r.accepts(n) && n.partition.calc.Fits(r.size, n.free().Min(r.claim.account.share.roomOnPath())) {
 			s.grant(r, n)
 		}
 	}

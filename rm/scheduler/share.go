@@ -156,9 +156,10 @@ func (c *claim) rerank() {
 }
 
 // countsAsActive reports whether the claim makes its user one of those who share the user limit.
-// Stock overlooks a user whose first application had to wait, until its master has a container.
+// As in stock, a waiting application does, unless it is overlooked until its master runs.
 func (c *claim) countsAsActive() bool {
-	return c.app.stage == active && c.asked > 0 && (c.containers > 0 || !c.app.overlooked)
+	a := c.app
+	return c.asked > 0 && a.stage != idle && (!a.overlooked || a.stage == active && (c.containers > 0 || len(a.masterAsks) == 0))
 }
 
 func (c *claim) lineUp() {
