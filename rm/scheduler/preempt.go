@@ -203,7 +203,7 @@ func (p *plan) exercise(title right) {
 	requests := slices.DeleteFunc(slices.Collect(a.requests.all()), func(r *request) bool { return r.partition() != p.partition })
 	slices.SortStableFunc(requests, func(q, r *request) int { return q.rank().compare(r.rank()) })
 	for _, r := range requests {
-		for p.planned[r] < r.count && r.turn.line != &p.delayed && (title.owed == nil || title.owed(r)) && p.mayGrow(a) {
+		for p.planned[r] < r.count && r.turn.line != &p.delayed && (title.owed == nil || title.owed(r)) && (title.within.conf.Leaf || p.mayGrow(a)) {
 			n := p.roomLeftFor(r)
 			if n == nil && p.allowance > 0 {
 				n = p.evictFor(r, title)

@@ -220,9 +220,12 @@ func (p *plan) planWithin(leaf *share) {
 	}
 }
 
-// wouldReturn reports whether the container's room would go back to its application, and not to the heir.
+// wouldReturn reports whether the container's room would miss the heir, and go back to its application.
 func (p *plan) wouldReturn(c *Container, heir *claim) bool {
 	owner := c.claim.account
+	if owner != heir.account && !p.mayGrow(heir.app) {
+		return true
+	}
 	return c.claim.asked > 0 && p.compare(p.holds(&owner.tally).Minus(c.size), owner.limit()) <= 0 &&
 		c.claim.rankWith(p.holds(&c.claim.tally).Minus(c.size)).before(heir.rankWith(p.holds(&heir.tally)))
 }
