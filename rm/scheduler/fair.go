@@ -184,6 +184,11 @@ func (a *App) fairShare() resource.Vector {
 	return leaf.partition.calc.ScaleDown(whole, 1/float64(max(a.queue.gate.running, 1)))
 }
 
+// wouldAdmit reports whether a waiting application could start once so much room is freed.
+func (s *share) wouldAdmit(a *App, freed resource.Vector) bool {
+	return s.partition.calc.Fits(s.masters.Plus(a.masterSize), s.fairMasterLimit(freed))
+}
+
 // fairMasterLimit is the masters' share of the leaf's fair share, or, of a resource
 // that it has no share of, of what the cluster has free and is about to.
 func (s *share) fairMasterLimit(freed resource.Vector) resource.Vector {

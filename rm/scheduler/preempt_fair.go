@@ -45,10 +45,7 @@ func (p *plan) spareIfNoMasterStarts() {
 		freed = freed.Plus(c.size)
 	}
 	waits := func(e eviction) bool { return e.heir.app.stage == waiting }
-	starts := func(e eviction) bool {
-		a := e.heir.app
-		return waits(e) && p.calc.Fits(a.queue.share.masters.Plus(a.masterSize), a.queue.share.fairMasterLimit(freed))
-	}
+	starts := func(e eviction) bool { return waits(e) && e.heir.app.queue.share.wouldAdmit(e.heir.app, freed) }
 	if !slices.ContainsFunc(p.evictions, starts) {
 		p.evictions = slices.DeleteFunc(p.evictions, waits)
 	}

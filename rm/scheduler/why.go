@@ -160,7 +160,7 @@ func (e explainer) masterShare() Reason {
 	if reason := e.closed(a.home); reason.Cause != "" {
 		return reason
 	}
-	if p.fair() && u.share.masters == nothing && u.share.wouldAdmit(a) {
+	if p.fair() && u.share.masters == nothing && u.share.wouldAdmit(a, a.masterSize) {
 		return because(ClusterFull, "containers hold %s of %s%s, which leaves too little for the first master of queue %s. Let containers end, or add a node.",
 			e.format(p.root.allocated()), e.format(p.total), e.largestHolder(p.root), a.path)
 	}
