@@ -100,17 +100,13 @@ func is(value string) func(*Config, Setting) bool {
 var refusalRules = []rule{
 	refuse(daemons, `hadoop.security.authentication`, "Kerberos is not supported"),
 	refuse(daemons, `hadoop.security.authorization`, "service-level authorization is not supported"),
-	refuse(daemons, `hadoop.rpc.protection hadoop.security.saslproperties.resolver.class`, "this protection of RPC is not supported"),
+	refuse(daemons, `hadoop.security.saslproperties.resolver.class`, "RPC has the same protection for every caller"),
 	refuse(daemons, `hadoop.http.authentication.type`, "web authentication is not supported"),
 	refuse(daemons, `hadoop.http.filter.initializers`, "Java web filters cannot run").onlyIf(hasUnknownFilter),
 	refuse(daemons, `yarn.http.policy`, "HTTPS is not supported").onlyIf(is("HTTPS_ONLY")),
-	refuse(daemons, `yarn.acl.enable`, "ACLs are not enforced"),
-	refuse(daemons, `yarn.webapp.filter-entity-list-by-user`, "lists are not filtered by user"),
 	refuse(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only, and ACLs are on").onlyIf(changesACLGroups),
 
-	refuse(ResourceManager, `yarn.admin.acl`, "the administrators' ACL is not enforced"),
 	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
-	refuse(ResourceManager, `RM.nodes.include-path RM.nodes.exclude-path RM.resource-tracker.nm.ip-hostname-check`, "any node may register"),
 	refuse(ResourceManager, `hadoop.zk.kerberos.* hadoop.zk.server.principal`, "ZooKeeper is reached without Kerberos"),
 	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
 	refuse(ResourceManager, `RM.configuration.provider-class`,
