@@ -152,11 +152,14 @@ func (s *trackerService) heartbeat(_ context.Context, request, b []byte) ([]byte
 	for _, id := range orders.Forget {
 		b = id.Append(b, 9)
 	}
-	return hadooprpc.Encode(b, s.rareOrders(beat.NodeHeartbeatRequest, &orders))
+	if beat.Rare == nil && orders.Routine() {
+		return b, nil
+	}
+	return hadooprpc.Encode(b, s.rareOrders(beat.Node, beat.Rare, &orders))
 }
 
 // rareOrders returns the part of a heartbeat's reply that is usually empty.
-func (s *trackerService) rareOrders(req *pb.NodeHeartbeatRequest, orders *cluster.Orders) *pb.NodeHeartbeatResponse {
+func (s *trackerService) rareOrders(node ids.Node, req *pb.NodeHeartbeatRequest, orders *cluster.Orders) *pb.NodeHeartbeatResponse {
 	resp := &pb.NodeHeartbeatResponse{
 		ContainerTokenMasterKey: orders.ContainerKey.Proto(), NmTokenMasterKey: orders.NodeKey.Proto(), ContainersToSignal: orders.Signals,
 	}
@@ -174,7 +177,6 @@ func (s *trackerService) rareOrders(req *pb.NodeHeartbeatRequest, orders *cluste
 	if orders.Capacity != nil {
 		resp.Resource = s.types.Proto(*orders.Capacity)
 	}
-	node := ids.NodeFromProto(req.GetNodeStatus().GetNodeId())
 	resp.AreNodeAttributesAcceptedByRm, resp.DiagnosticsMessage = s.takeAttributes(node, req.GetNodeAttributes())
 	resp.AreNodeLabelsAcceptedByRm = s.labels.take(node, req.GetNodeLabels(), &resp.DiagnosticsMessage)
 	return resp

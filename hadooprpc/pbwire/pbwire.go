@@ -22,7 +22,7 @@ var ErrMalformed = errors.New("invalid wire-format data")
 // Field is one field of a message. Its slices are parts of that message.
 type Field struct {
 	Tag   uint64
-	Value uint64 // of a varint
+	Value uint64 // of a varint, or a float's bits
 	Bytes []byte // of a string or a message
 }
 
@@ -47,6 +47,10 @@ func (f *Field) Cut(message []byte) (rest []byte, err error) {
 		f.Value, n = protowire.ConsumeVarint(rest)
 	case protowire.BytesType:
 		f.Bytes, n = protowire.ConsumeBytes(rest)
+	case protowire.Fixed32Type:
+		var bits uint32
+		bits, n = protowire.ConsumeFixed32(rest)
+		f.Value = uint64(bits)
 	default:
 		n = protowire.ConsumeFieldValue(number, kind, rest)
 	}
@@ -58,8 +62,8 @@ func (f *Field) Cut(message []byte) (rest []byte, err error) {
 
 // Find returns the first field with that number, or the zero Field if none comes before the end or a fault.
 func Find(message []byte, number uint64) Field {
-	var f Field
 	for err := error(nil); len(message) > 0; {
+		var f Field
 		if message, err = f.Cut(message); err == nil && f.Tag>>3 == number {
 			return f
 		}

@@ -37,8 +37,8 @@ type Grant struct {
 	ID        ids.Container
 	Node      *Address
 	Size      resource.Vector
-	Priority  int32
 	RequestID int64
+	Priority  int32
 	Version   int32
 	Created   time.Time
 	Master    bool
@@ -186,7 +186,7 @@ func (c *Cluster) complete(k *container, status *status, reported bool) {
 	}
 	done.acknowledge()
 	if t := c.openAttempt(k.id().Attempt); t != nil {
-		c.masterExited(t, decodeStatus(status.encoded))
+		c.masterExited(t, decoded[pb.ContainerStatus](status.encoded))
 	}
 }
 

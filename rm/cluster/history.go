@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
@@ -101,7 +102,7 @@ func (c *Cluster) remember(k *container, status *status) {
 	run := k.run()
 	run.Ended, run.Exit = c.now.UnixMilli(), status.exit
 	if run.Exit != 0 {
-		run.Cause = strings.Clone(headline(decodeStatus(status.encoded).GetDiagnostics()))
+		run.Cause = strings.Clone(headline(decoded[pb.ContainerStatus](status.encoded).GetDiagnostics()))
 	}
 	if k.app.history == nil {
 		k.app.history = new(pastRuns) // an object of its own, so that it doesn't keep a forgotten application in memory

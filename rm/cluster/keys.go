@@ -23,8 +23,8 @@ type keyRing struct {
 func (r *keyRing) newest() *tokens.Key { return cmp.Or(r.next, r.current) }
 
 // news returns the newest key, unless it is the one that a node says it holds.
-func (r *keyRing) news(held *pb.MasterKey) *tokens.Key {
-	if key := r.newest(); key.ID != held.GetKeyId() {
+func (r *keyRing) news(held int32) *tokens.Key {
+	if key := r.newest(); key.ID != held {
 		return key
 	}
 	return nil

@@ -33,7 +33,6 @@ type completion struct {
 func (d completion) acknowledge() {
 	if n := d.node; n != nil {
 		n.orders.Forget = append(slices.Grow(n.orders.Forget, len(n.unacknowledged)), d.id)
-		n.unacknowledged.remove(d.id)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/hadooprpc/pbwire"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -33,9 +34,20 @@ type Address struct {
 	Physical resource.Vector // what its host has
 }
 
+// pack puts the texts that go into every grant side by side in memory.
+func (a *Address) pack() {
+	all, first, second := a.ID.Host+a.HTTP+a.Service, len(a.ID.Host), len(a.ID.Host)+len(a.HTTP)
+	a.ID.Host, a.HTTP, a.Service = all[:first], all[first:second], all[second:]
+}
+
 // node is a NodeManager, present or departed.
 type node struct {
-	address  *Address
+	// What a grant's delivery reads comes first, to share a line of the processor's cache.
+	address      *Address
+	serial       serial // in applications' sets of nodes
+	registration serial // in attempts' sets of node tokens
+	unused       timer  // for the oldest grant that its master has yet to start
+
 	state    pb.NodeState
 	since    time.Time // in that state
 	capacity resource.Vector
@@ -53,17 +65,12 @@ type node struct {
 	lastOrders Orders
 	beat       uint64 // counts its reports of containers
 
-	health                *pb.NodeHealthStatus
-	containerUse, hostUse *pb.ResourceUtilization
+	vitals
 
 	containers     shelf[seat]
 	running        int
-	unused         timer           // for the oldest grant that its master has yet to start
-	unacknowledged shelf[struct{}] // completions that their masters have yet to see
-
-	serial       serial // in applications' sets of nodes
-	registration serial // in attempts' sets of node tokens
-	hosted       int    // how many live applications have run here
+	unacknowledged shelf[struct{}] // completions that it has not been told to forget
+	hosted         int             // how many live applications have run here
 
 	drainStart   time.Time
 	drainTimeout int32 // in seconds; negative for none
@@ -176,7 +183,8 @@ func (c *Cluster) depart(n *node, state pb.NodeState) {
 	c.setState(n, state)
 	c.setUse(n, nil, nil)
 	c.unlinkApps(n)
-	n.orders, n.lastOrders = Orders{}, Orders{}
+	n.takeOrders()
+	n.lastOrders = Orders{}
 	c.timers.stop(&n.watch)
 	c.watchUntracked(n)
 }
@@ -190,29 +198,25 @@ func (c *Cluster) forgetNode(n *node) {
 	delete(c.nodes, n.address.ID)
 }
 
-func (c *Cluster) setUse(n *node, containers, host *pb.ResourceUtilization) {
-	c.nodeStats.UsedMiB += int64(host.GetPmem()) - int64(n.hostUse.GetPmem())
-	c.nodeStats.UsedCores += cores(host) - cores(n.hostUse)
-	n.containerUse, n.hostUse = containers, host
+func (c *Cluster) setUse(n *node, containers, host []byte) {
+	oldMiB, oldCores := memoryAndCores(n.hostUse)
+	mib, cores := memoryAndCores(host)
+	c.nodeStats.UsedMiB += mib - oldMiB
+	c.nodeStats.UsedCores += cores - oldCores
+	n.containerUse, n.hostUse = keep(n.containerUse, containers), keep(n.hostUse, host)
 }
 
-// cores passes over the negative number or NaN of a node that can't measure, which would spoil the sum for good.
-func cores(use *pb.ResourceUtilization) float64 {
-	if cpu := use.GetCpu(); cpu > 0 && cpu < 1<<20 {
-		return float64(cpu)
-	}
-	return 0
-}
+func (n *node) healthStatus() *pb.NodeHealthStatus { return decoded[pb.NodeHealthStatus](n.health) }
 
 // setHealth takes a node's word on its health. One that is being drained keeps its containers regardless.
-func (c *Cluster) setHealth(n *node, health *pb.NodeHealthStatus) {
+func (c *Cluster) setHealth(n *node, health []byte) {
 	if health == nil {
 		return
 	}
-	n.health = health
-	switch healthy := health.GetIsNodeHealthy(); {
+	n.health = keep(n.health, health)
+	switch healthy := pbwire.Find(health, 1).Value != 0; {
 	case !healthy && n.state == nodeRunning:
-		c.note("node is unhealthy", "node", n.address.ID, "report", health.GetHealthReport())
+		c.note("node is unhealthy", "node", n.address.ID, "report", n.healthStatus().GetHealthReport())
 		c.setState(n, nodeUnhealthy)
 	case healthy && n.state == nodeUnhealthy:
 		c.note("node is healthy again", "node", n.address.ID)

@@ -221,7 +221,7 @@ func BenchmarkIdleHeartbeat(b *testing.B) {
 		req := requests[i%len(requests)]
 		s.clock = s.clock.Add(time.Second / time.Duration(len(requests)))
 		s.Advance(s.clock)
-		*req.NodeStatus.ResponseId = s.Heartbeat(req).ResponseID
+		req.responseID = s.Heartbeat(req).ResponseID
 		s.Schedule()
 		s.NextTurn()
 	}

@@ -25,7 +25,8 @@ type NodeReport struct {
 func (n *node) report() NodeReport {
 	report := NodeReport{
 		Address: n.address, State: n.state, Label: n.label, Capacity: n.capacity, Containers: len(n.containers),
-		Health: n.health, ContainerUse: n.containerUse, HostUse: n.hostUse, DrainTimeout: n.drainTimeout,
+		Health: n.healthStatus(), DrainTimeout: n.drainTimeout,
+		ContainerUse: decoded[pb.ResourceUtilization](n.containerUse), HostUse: decoded[pb.ResourceUtilization](n.hostUse),
 	}
 	if n.slot != nil {
 		report.Capacity, report.Used = n.slot.Capacity(), n.slot.Used()

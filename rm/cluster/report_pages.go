@@ -161,7 +161,7 @@ func (c *Cluster) causeOfState(n *node) string {
 		}
 		return "The host is allowed again. Start its NodeManager."
 	default:
-		return n.health.GetHealthReport()
+		return n.healthStatus().GetHealthReport()
 	}
 }
 

@@ -37,14 +37,15 @@ func newNodes(grants []Grant) int {
 	return len(slices.DeleteFunc(slices.Clone(grants), func(g Grant) bool { return !g.NewNode }))
 }
 
-// FuzzBeat checks that whatever the protobuf library can decode is read as it reads it.
+// FuzzBeat checks that whatever the protobuf library can decode has the statuses that it finds.
 func FuzzBeat(f *testing.F) {
 	id := ids.App{Cluster: 1 << 41, Number: 300}.Attempt(2).Container(3, 70000)
 	seed, _ := proto.Marshal(&pb.NodeHeartbeatRequest{TokenSequenceNo: new(int64(-1)), NodeStatus: &pb.NodeStatus{
 		NodeId: ids.Node{Host: "n1", Port: 1}.Proto(), ResponseId: new(int32(7)),
-		NodeHealthStatus: &pb.NodeHealthStatus{HealthReport: new(string(make([]byte, 200)))},
+		IncreasedContainers: []*pb.Container{{}, {}},
+		NodeHealthStatus:    &pb.NodeHealthStatus{HealthReport: new(string(make([]byte, 200)))},
 		ContainersStatuses: []*pb.ContainerStatus{
-			{}, decodeStatus(newStatus(id, pb.ContainerState_C_COMPLETE, -100, "gone").encoded),
+			{}, decoded[pb.ContainerStatus](newStatus(id, pb.ContainerState_C_COMPLETE, -100, "gone").encoded),
 			{ContainerId: ids.Container{Number: -1}.Proto(), State: pb.ContainerState_C_RUNNING.Enum()},
 		},
 	}})
@@ -62,15 +63,13 @@ func FuzzBeat(f *testing.F) {
 		statuses := req.GetNodeStatus().GetContainersStatuses()
 		if !slices.EqualFunc(beat.statuses, statuses, func(got status, want *pb.ContainerStatus) bool {
 			return got.id == ids.ContainerFromProto(want.GetContainerId()) && got.done == (want.GetState() == pb.ContainerState_C_COMPLETE) &&
-				got.exit == want.GetExitStatus() && proto.Equal(decodeStatus(got.encoded), want)
+				got.exit == want.GetExitStatus() && proto.Equal(decoded[pb.ContainerStatus](got.encoded), want)
 		}) {
 			t.Errorf("the statuses are %v, not %v", beat.statuses, statuses)
 		}
-		if statuses != nil {
-			req.NodeStatus.ContainersStatuses = nil
-		}
-		if !proto.Equal(beat.NodeHeartbeatRequest, &req) {
-			t.Errorf("the rest is %v, not %v", beat.NodeHeartbeatRequest, &req)
+		if got, want := beat.Rare.GetNodeStatus().GetIncreasedContainers(), req.GetNodeStatus().GetIncreasedContainers(); len(got) != len(want) ||
+			beat.Rare.GetTokenSequenceNo() != req.GetTokenSequenceNo() || beat.responseID != req.GetNodeStatus().GetResponseId() {
+			t.Errorf("the rest is %+v, not %v", beat, &req)
 		}
 	})
 }

@@ -7,9 +7,9 @@ import (
 
 // timer is a deadline that lives inside the record that it watches.
 type timer struct {
+	place int // in the heap, from 1; 0 while it is not set
 	at    time.Time
 	ring  func()
-	place int // in the heap, from 1; 0 while it is not set
 }
 
 // timers is a heap, the soonest first. Every heartbeat moves a timer through

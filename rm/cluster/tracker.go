@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -28,6 +30,11 @@ type Orders struct {
 	ContainerKey, NodeKey *tokens.Key // set if the node lacks them
 }
 
+// Routine reports whether the orders hold nothing but containers and applications to end or forget.
+func (o *Orders) Routine() bool {
+	return o.Action == pb.NodeAction_NORMAL && len(o.Signals)+len(o.Resize) == 0 && o.Capacity == nil && o.ContainerKey == nil && o.NodeKey == nil
+}
+
 func (c *Cluster) refuse(action pb.NodeAction, format string, args ...any) Orders {
 	return Orders{Action: action, Message: fmt.Sprintf(format, args...), Interval: c.cfg.HeartbeatInterval}
 }
@@ -35,6 +42,7 @@ func (c *Cluster) refuse(action pb.NodeAction, format string, args ...any) Order
 // RegisterNode admits a node, with whatever it already runs. It gets no grants
 // before its first heartbeat, since a NodeManager installs its keys in between.
 func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequest) Orders {
+	address.pack()
 	id, n := address.ID, c.nodes[address.ID]
 	draining := n != nil && n.state == nodeDecommissioning
 	if why := c.hosts.refusal(address); why != "" && !draining {
@@ -97,34 +105,34 @@ func (c *Cluster) takeRegistration(n *node, req *pb.RegisterNodeManagerRequest, 
 		c.holdsFiles(n, ids.AppFromProto(id))
 	}
 	c.takeLogReports(n, req.GetLogAggregationReportsForApps())
-	c.setHealth(n, req.GetNodeStatus().GetNodeHealthStatus())
+	health, _ := proto.Marshal(req.GetNodeStatus().GetNodeHealthStatus()) // nil for none; it has no required field
+	c.setHealth(n, health)
 }
 
 // Heartbeat takes a node's report and returns its orders. A repeated heartbeat gets the same.
 func (c *Cluster) Heartbeat(req *Beat) Orders {
-	status := req.GetNodeStatus()
-	id := ids.NodeFromProto(status.GetNodeId())
+	id := req.Node
 	n := c.nodes[id]
 	if !n.present() {
 		return c.turnAway(id, n)
 	}
 	c.timeBeat(n)
 	c.after(&n.watch, c.silenceLimit(), n.onSilence)
-	if n.lastOrders.Interval != 0 && nextResponseID(status.GetResponseId()) == n.responseID {
+	if n.lastOrders.Interval != 0 && nextResponseID(req.responseID) == n.responseID {
 		return n.lastOrders
 	}
-	if status.GetResponseId() != n.responseID {
+	if req.responseID != n.responseID {
 		c.depart(n, nodeRebooted)
-		return c.refuse(pb.NodeAction_RESYNC, "Too far behind rm response id:%d nm response id:%d", n.responseID, status.GetResponseId())
+		return c.refuse(pb.NodeAction_RESYNC, "Too far behind rm response id:%d nm response id:%d", n.responseID, req.responseID)
 	}
 
 	c.takeStatuses(n, req.statuses)
-	for _, grown := range status.GetIncreasedContainers() {
+	for _, grown := range req.Rare.GetNodeStatus().GetIncreasedContainers() {
 		c.confirmIncrease(n, grown)
 	}
-	c.takeLogReports(n, req.GetLogAggregationReportsForApps())
-	c.setUse(n, status.GetContainersUtilization(), status.GetNodeUtilization())
-	c.setHealth(n, status.GetNodeHealthStatus())
+	c.takeLogReports(n, req.Rare.GetLogAggregationReportsForApps())
+	c.setUse(n, req.containerUse, req.hostUse)
+	c.setHealth(n, req.health)
 	if n.state == nodeDecommissioning && n.drained() {
 		c.depart(n, nodeDecommissioned)
 		return c.refuse(pb.NodeAction_SHUTDOWN, "DECOMMISSIONING %s is ready to be decommissioned", id)
@@ -135,12 +143,22 @@ func (c *Cluster) Heartbeat(req *Beat) Orders {
 	}
 
 	n.responseID = nextResponseID(n.responseID)
-	orders := n.orders
+	orders := n.takeOrders()
 	orders.Kill, orders.EndApps = distinct(orders.Kill, ids.Container.Compare), distinct(orders.EndApps, ids.App.Compare)
 	orders.Action, orders.ResponseID, orders.Interval = pb.NodeAction_NORMAL, n.responseID, c.pace.interval
-	orders.ContainerKey = c.containerKeys.news(req.GetLastKnownContainerTokenMasterKey())
-	orders.NodeKey = c.nodeKeys.news(req.GetLastKnownNmTokenMasterKey())
-	n.orders, n.lastOrders = Orders{}, orders
+	orders.ContainerKey = c.containerKeys.news(req.containerKey)
+	orders.NodeKey = c.nodeKeys.news(req.nodeKey)
+	n.lastOrders = orders
+	return orders
+}
+
+// takeOrders empties the node's list of orders.
+func (n *node) takeOrders() Orders {
+	orders := n.orders
+	n.orders = Orders{}
+	for _, id := range orders.Forget {
+		n.unacknowledged.remove(id)
+	}
 	return orders
 }
 
