@@ -163,3 +163,9 @@ func (b *Browser) Screenshot() []byte {
 	b.t.Helper()
 	return do(b, "taking a screenshot", chromedp.FullScreenshot(100))
 }
+
+// Search presses the key that leads to a page's search box, and types there.
+func (b *Browser) Search(keys string) {
+	b.t.Helper()
+	b.Type("/\b" + keys) // unlike a keyboard, the driver types the slash even though the page has taken the key
+}

@@ -17,7 +17,10 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
-const nodes, nodesPerRack = 96, 24
+const (
+	nodes, nodesPerRack = 96, 24
+	once                = 1 << 30 // steps between the runs of a job that never ends
+)
 
 var queues = map[string]string{
 	"queues": "production,analytics,adhoc", "production.queues": "etl,streaming", "analytics.queues": "reports,training",
@@ -36,12 +39,12 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{"clickstream-sessions", "Apache Flink", "streaming", "streaming", 1 << 30, 96, 96, 8, 1 << 20},
-	{"orders-hourly", "SPARK", "airflow", "etl", 70, 500, 190, 8, 16},
-	{"compact-events", "MAPREDUCE", "airflow", "etl", 45, 400, 160, 4, 8},
+	{"clickstream-sessions", "Apache Flink", "streaming", "streaming", once, 96, 96, 8, 1 << 20},
+	{"orders-hourly", "SPARK", "airflow", "etl", 60, 900, 300, 8, 16},
+	{"compact-events", "MAPREDUCE", "airflow", "etl", 45, 700, 260, 4, 8},
 	{"revenue-by-region", "TEZ", "hive", "reports", 55, 260, 130, 6, 18},
-	{"churn-model", "SPARK", "ml", "training", 1 << 30, 56, 56, 16, 1 << 20},
-	{"explore-logs", "SPARK", "notebook", "adhoc", 110, 700, 220, 4, 30},
+	{"churn-model", "SPARK", "ml", "training", once, 56, 56, 16, 1 << 20},
+	{"explore-logs", "SPARK", "notebook", "adhoc", 100, 900, 260, 4, 30},
 }
 
 type job struct {
@@ -80,17 +83,6 @@ func (c *cluster) beat() {
 	for _, node := range c.nodes {
 		_, err := node.Heartbeat(context.Background())
 		harness.Check(c.t, err)
-	}
-}
-
-func (c *cluster) beatUntil(done <-chan struct{}) {
-	for {
-		select {
-		case <-done:
-			return
-		case <-time.After(time.Second):
-			c.beat()
-		}
 	}
 }
 
@@ -133,7 +125,7 @@ func (c *cluster) as(user string) *client.Client {
 func (c *cluster) start(k kind) {
 	rm := c.as(k.user)
 	defer rm.Close()
-	if k.every > 0 && k.every < 1<<30 {
+	if k.every > 0 && k.every < once {
 		k.name += fmt.Sprintf("-%02d", 1+c.steps/k.every)
 	}
 	_, token, err := rm.SubmitUnmanaged(context.Background(), &pb.ApplicationSubmissionContext{ApplicationName: &k.name, ApplicationType: &k.appType, Queue: &k.queue})

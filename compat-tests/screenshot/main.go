@@ -30,6 +30,7 @@ func shoot(t harness.T) {
 		"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.TableMapping",
 		"net.topology.table.file.name":          harness.WriteFile(t, filepath.Join(harness.TempDir(t, "racks"), "table"), simnode.RackTable(nodes, nodesPerRack)),
 		"yarn.scheduler.maximum-allocation-mb":  "32768",
+		"yarn.scheduler.skip.node.multiplier":   "300", // the nodes pause while the browser starts
 		"yarn.node-attribute.fs-store.root-dir": "",
 	}
 	for key, value := range queues {
@@ -49,9 +50,6 @@ func shoot(t harness.T) {
 			break
 		}
 	}
-	done := make(chan struct{})
-	defer close(done)
-	go c.beatUntil(done)
 	b := browser.Start(t)
 	b.Open(url)
 	harness.Check(t, os.WriteFile(*out, b.Screenshot(), 0o644))

@@ -46,7 +46,6 @@ func (r *ContainerRun) Failed() bool {
 type pastRuns struct {
 	plain, failed runRing
 	ended         int // counts the forgotten ones too
-	failures      int
 }
 
 func (h *pastRuns) len() int { return len(h.plain.runs) + len(h.failed.runs) }
@@ -76,7 +75,6 @@ func (all *histories) add(h *pastRuns, run ContainerRun) {
 		all.filled = append(all.filled, h)
 	}
 	if h.ended++; run.Failed() {
-		h.failures++
 		h.failed.add(run, keptFailedPerApp)
 	} else {
 		h.plain.add(run, keptPerApp)

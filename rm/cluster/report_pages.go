@@ -69,8 +69,8 @@ type AppDetail struct {
 	Masters    map[ids.Container]*Address
 	Live       []ids.Container
 	Past       []ContainerRun // in no order
-	// Ended and Failures count all its containers since this ResourceManager became active, whether or not Past has them.
-	Ended, Failures int
+	// EndedContainers counts those since this ResourceManager became active, whether or not Past has them.
+	EndedContainers int
 	LogsFailedOn    []ids.Node
 }
 
@@ -93,7 +93,7 @@ func (c *Cluster) AppDetail(by Caller, id ids.App) (AppDetail, error) {
 		}
 	}
 	if h := a.history; h != nil {
-		detail.Past, detail.Ended, detail.Failures = slices.Concat(h.plain.runs, h.failed.runs), h.ended, h.failures
+		detail.Past, detail.EndedContainers = slices.Concat(h.plain.runs, h.failed.runs), h.ended
 	}
 	for node, status := range a.logs.nodes {
 		if status == logsFailed || status == logsTroubled || status == logsTimedOut {

@@ -149,5 +149,5 @@ func (c *Logs) render(w http.ResponseWriter, r *http.Request, status int, v view
 	if v.File.Name != "" {
 		title = v.File.Name + " of " + title
 	}
-	c.Site.Render(w, r, page.Page{Template: logTemplate, Title: title, Section: c.Section, Status: status, Data: v})
+	c.Site.Render(w, r, page.Page{Template: logTemplate, Title: title, Section: c.Section, Status: status, Live: c.Growing && v.Problem != "", Data: v})
 }

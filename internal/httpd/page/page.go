@@ -100,7 +100,6 @@ func (s *Site) Render(w http.ResponseWriter, r *http.Request, p Page) {
 	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
 	header.Set("Content-Security-Policy", policy(nonce))
-	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
 	send(w, r, max(p.Status, http.StatusOK), body.Bytes())

@@ -85,8 +85,8 @@ func (s *server) app(w http.ResponseWriter, r *http.Request, id ids.App) {
 		return
 	}
 	runs := append(s.liveRuns(v.Live), runRows(v.Past)...)
-	v.containersView = newContainersView(page.QueryOf(r), runs, v.AppRow.Ended)
-	v.Unlisted = v.AppDetail.Ended - len(v.Past)
+	v.containersView = newContainersView(page.QueryOf(r), runs, v.Ended)
+	v.Unlisted = v.EndedContainers - len(v.Past)
 	v.addAttempts(attempts)
 	v.addVerdict(runs)
 	if used := s.rm.Types.FromProto(v.Report.GetAppResourceUsage().GetUsedResources()); v.Containers > 0 {
@@ -162,9 +162,6 @@ func (v *appView) addVerdict(runs []*runRow) {
 	}
 	v.Suspect = nil
 }
-
-// Finished is when the application ended. The name Ended belongs to two of the view's parts.
-func (v *appView) Finished() time.Time { return v.AppRow.Ended }
 
 // QueueURL leads to the application's queue.
 func (v *appView) QueueURL() string { return queueURL(v.Queue()) }

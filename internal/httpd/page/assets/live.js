@@ -48,6 +48,7 @@
     pending--;
     if (turn !== latest || $("dialog[open]")) return;
     if (!fresh?.querySelector("main")) return show("Not reachable", "bad", "What you see may be out of date");
+    if (fresh.querySelector("#log")) return location.reload(); // an awaited log has come, and is followed from here on
     localizeTimes(fresh);
     morph($("main"), fresh.querySelector("main"));
     document.title = fresh.title;
