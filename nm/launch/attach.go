@@ -17,6 +17,8 @@ const NoExitCode = -1
 // ErrNeverStarted says that a launch was cut short before its script began.
 var ErrNeverStarted = errors.New("the script was never started")
 
+const unstartedLine = "unstarted\n"
+
 // A record is what a Spec.Record file says: a line of JSON from the
 // NodeManager, then the shell's "unstarted", or its "pid N" and "exit N".
 type record struct {
@@ -39,7 +41,7 @@ func parseRecord(data []byte) record {
 		case line[len(line)-1] != '\n':
 		case line[0] == '{':
 			r.complete = json.Unmarshal(line, &r.tree) == nil && r.tree.Session > 1
-		case text == "unstarted\n":
+		case text == unstartedLine:
 			r.unstarted = true
 		default:
 			_, _ = fmt.Sscanf(text, "pid %d", &r.pid)

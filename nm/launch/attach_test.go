@@ -48,6 +48,9 @@ func TestScriptWaitsForRecorded(t *testing.T) {
 	if _, err := (Direct{}).Launch(spec); !errors.Is(err, refusal) || read(spec.WorkDir, "ran") != "" {
 		t.Errorf("got %v, and the script ran: %t", err, read(spec.WorkDir, "ran") != "")
 	}
+	if _, err := Attach(Direct{}, spec.Record); !errors.Is(err, ErrNeverStarted) {
+		t.Errorf("attaching gives %v", err)
+	}
 }
 
 // These are the process records that version 1 of the recovery store leads to.

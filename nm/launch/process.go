@@ -98,6 +98,7 @@ func (p *Process) release(spec *Spec, record, gate, reply *os.File) error {
 	}
 	if spec.Recorded != nil {
 		if err := spec.Recorded(); err != nil {
+			_, _ = record.WriteString(unstartedLine) // the shell is about to be killed, and will not say so itself
 			return err
 		}
 	}
