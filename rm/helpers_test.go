@@ -35,6 +35,7 @@ type testRM struct {
 	dir     string
 	values  values
 	backend store.Backend
+	log     *slog.Logger
 	stop    func()
 }
 
@@ -48,6 +49,7 @@ func newRM(t *testing.T, settings values) *testRM {
 	for _, key := range []conf.RMAddressKey{conf.RMAddress, conf.RMSchedulerAddress, conf.RMTrackerAddress, conf.RMAdminAddress, conf.RMWebAddress} {
 		r.values[key.Name()] = "127.0.0.1:0"
 	}
+	r.log = slog.New(slog.NewTextHandler(r.Output(), nil))
 	r.set(settings)
 	return r
 }
@@ -73,7 +75,7 @@ func (r *testRM) start() error {
 		return err
 	}
 	ctx, cancel := context.WithCancel(r.Context())
-	daemon, err := start(ctx, cfg, slog.New(slog.NewTextHandler(r.Output(), nil)), r.backend)
+	daemon, err := start(ctx, cfg, r.log, r.backend)
 	if err != nil {
 		cancel()
 		return err
