@@ -33,30 +33,36 @@ func secretPattern(list string) (*regexp.Regexp, error) {
 }
 
 // Redactor returns a function that gives a setting as anybody may see it. A
-// secret is hidden, and so is a value into which ${...} may have copied one.
+// secret is hidden, and a value into which ${...} may copy one stays as it was written.
 func (c *Config) Redactor() func(Setting) Setting {
 	secret, err := secretPattern(sensitiveKeys.Get(c) + " " + stockSensitiveKeys)
 	if err != nil { // loading checked it
 		secret = regexp.MustCompile("")
 	}
-	var values []string
-	for _, s := range c.Prefixed("") {
-		if secret.MatchString(s.Key) && trim(s.Value) != "" {
-			values = append(values, trim(s.Value))
-		}
-	}
 	return func(s Setting) Setting {
 		if secret.MatchString(s.Key) {
 			s.Value, s.Raw = Redacted, Redacted
-		}
-		for _, value := range values {
-			if s.Value != s.Raw && strings.Contains(s.Value, value) {
-				s.Value = s.Raw
-			}
-		}
-		if strings.Contains(s.Raw, "${env.") && secret.MatchString(strings.TrimRight(s.Raw, "} \t\n")) {
+		} else if c.mayQuote(s.Raw, secret, map[string]bool{}) {
 			s.Value = s.Raw
 		}
 		return s
 	}
+}
+
+var variable = regexp.MustCompile(`\$\{([^${} ]+)\}`)
+
+// mayQuote follows a value's variables to a secret, to the environment, or to a name that is itself made from variables.
+func (c *Config) mayQuote(raw string, secret *regexp.Regexp, seen map[string]bool) bool {
+	variables := variable.FindAllStringSubmatch(raw, -1)
+	for _, match := range variables {
+		name := match[1]
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		if s, _ := c.unexpanded(name); strings.HasPrefix(name, "env.") || secret.MatchString(name) || secret.MatchString(s.Key) || c.mayQuote(s.Raw, secret, seen) {
+			return true
+		}
+	}
+	return len(variables) != strings.Count(raw, "${")
 }

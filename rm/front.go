@@ -96,6 +96,7 @@ func (f *front) serve(ctx context.Context, main, masters http.Handler) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", main)
 	monitor.Mount(mux, f.figures)
+	mux.Handle("GET /isActive", rest.IsActive(&f.Daemon))
 	for _, path := range []string{"", "/{$}", "/info", "/info/{$}"} {
 		mux.Handle("GET "+rest.Prefix+path, rest.Info(&f.Daemon))
 	}

@@ -151,6 +151,7 @@ func (s *session) readMonitoring() {
 	}
 	s.read("admin", "/conf?name=yarn.admin.acl", "/conf?name=fs.s3a.secret.key", "/conf?name=yarn.resourcemanager.am.max-attempts")
 	s.record(s.send("admin", get, "/conf?name=no.such.key", asJSON, ""))
+	s.record(s.send("", get, "/isActive", "*/*", ""))
 }
 
 func (s *session) makeMistakes(apps cast) {

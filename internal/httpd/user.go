@@ -3,9 +3,11 @@ package httpd
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -51,10 +53,11 @@ func (g *Gate) identify(w http.ResponseWriter, r *http.Request) *http.Request {
 		}
 	}
 	// Hadoop's Java clients, such as `yarn logs`, name their user in an OPTIONS
-	// request, and the call itself carries only the cookie.
+	// request, and the call itself carries only the cookie. Some parse it, and need all four fields.
 	if claimed != "" && g.mayRemember(r) {
+		token := url.Values{"u": {claimed}, "p": {claimed}, "t": {"simple"}, "e": {strconv.FormatInt(math.MaxInt64, 10)}}
 		http.SetCookie(w, &http.Cookie{
-			Name: AuthCookie, Value: url.Values{"u": {claimed}}.Encode(), Quoted: true,
+			Name: AuthCookie, Value: token.Encode(), Quoted: true,
 			Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		})
 	}

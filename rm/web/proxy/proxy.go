@@ -141,7 +141,8 @@ func below(base *url.URL, rest string, asked *url.URL) *url.URL {
 	}
 	var query []string
 	for pair := range strings.SplitSeq(base.RawQuery+"&"+asked.RawQuery, "&") {
-		if name, _, _ := strings.Cut(pair, "="); pair != "" && name != "user.name" && !strings.EqualFold(name, "doAs") {
+		name, _, _ := strings.Cut(pair, "=")
+		if name, _ = url.QueryUnescape(name); pair != "" && name != "user.name" && !strings.EqualFold(name, "doAs") {
 			query = append(query, pair)
 		}
 	}

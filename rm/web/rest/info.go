@@ -30,6 +30,14 @@ func Info(d *web.Daemon) httpd.Call {
 	}
 }
 
+// IsActive returns what load balancers ask, with stock's odd status for a standby.
+func IsActive(d *web.Daemon) http.Handler {
+	if d.Active {
+		return httpd.Text{Status: http.StatusOK, Text: "I am Active!"}
+	}
+	return httpd.Text{Status: http.StatusMethodNotAllowed, Text: "I am not Active!"}
+}
+
 func (s server) userInfo(r *http.Request) (answer, error) {
 	return mapped("clusterUserInfo", fields{"rmLoginUser", s.Auth.Self(), "requestedUser", httpd.User(r)}), nil
 }
