@@ -17,7 +17,7 @@ import (
 
 // beginWithOthers starts as a standby.
 func (d *Daemon) beginWithOthers(ctx context.Context) (err error) {
-	if _, err := readSettings(d.cfg, d.log); err != nil { // a mistake in the files should show now
+	if _, err := readSettings(d.cfg, d.log); err != nil && !d.cfg.QueuesAreStored() { // a mistake in the files should show now
 		return err
 	}
 	if conf.RMRecovery.Get(d.cfg) && !d.store.InZooKeeper() {
