@@ -1,14 +1,15 @@
 export CGO_ENABLED := 0
+# One set of flags lets builds, tests and linters share the build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
-GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build demo test test-unit pairings recovery chaos upstream bench fuzz lint generate prerequisites clean
+.PHONY: build demo test test-unit pairings recovery chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
-	go build -trimpath -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
+	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
 
 demo: build
 	scripts/demo.sh
@@ -38,9 +39,14 @@ bench: build prerequisites
 fuzz:
 	scripts/fuzz.sh $(UNIT)
 
-lint: prerequisites
+lint: lint-go lint-programs
+
+lint-go:
 	go vet ./...
-	go run $(GOLANGCI_LINT) run ./...
+	go vet -tags chaos ./internal/fault
+	scripts/golangci-lint.sh run ./...
+
+lint-programs: prerequisites
 	compat-tests/lint
 
 generate:
