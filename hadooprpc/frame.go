@@ -71,7 +71,7 @@ func readLength(r io.Reader, limit int) (int, error) {
 func readBytes(r io.Reader, size int) ([]byte, error) {
 	var frame []byte
 	for have := 0; have < size; have = len(frame) {
-		more := min(size-have, max(have, firstChunk))
+		more := min(size-have, max(7*have, firstChunk))
 		frame = slices.Grow(frame, more)[:have+more]
 		if _, err := io.ReadFull(r, frame[have:]); err != nil {
 			if errors.Is(err, io.EOF) {

@@ -55,10 +55,10 @@ func (s *clientService) applications(ctx context.Context, request, b []byte) ([]
 	defer leave()
 	found := s.findApps(by, req)
 	finals := gather(s.core, found, func(c *cluster.Cluster, app cluster.AppSummary) ([]byte, bool) {
-		if app.Finished == 0 { // it may have ended since, in a state that is not wanted
-			return nil, true
+		if app.Final != nil || app.Finished == 0 { // a live one may have ended since, in a state that is not wanted
+			return app.Final, true
 		}
-		return c.FinalReport(by, ids.AppFromProto(app.Context.GetApplicationId())), true
+		return c.FinalReport(by, app.ID), true
 	})
 	size := 0
 	for _, final := range finals {
@@ -107,7 +107,7 @@ func (s *clientService) filterApps(by cluster.Caller, apps []ids.App, filter app
 func (s *clientService) appReports(by cluster.Caller, apps []cluster.AppSummary, states []pb.YarnApplicationState) []*pb.ApplicationReport {
 	reports := gather(s.core, apps,
 		func(c *cluster.Cluster, app cluster.AppSummary) (cluster.AppReport, bool) {
-			report, err := c.AppReport(by, ids.AppFromProto(app.Context.GetApplicationId()))
+			report, err := c.AppReport(by, app.ID)
 			return report, err == nil
 		})
 	// An application may have moved on between the two passes.
@@ -148,13 +148,13 @@ func (f appFilter) passes(app cluster.AppSummary) bool {
 		(len(f.GetApplicationTypes()) == 0 || slices.ContainsFunc(f.GetApplicationTypes(), hasType)) &&
 		(len(f.GetApplicationTags()) == 0 || slices.ContainsFunc(f.GetApplicationTags(), hasTag)) &&
 		between(app.Started, f.StartBegin, f.StartEnd) && between(app.Finished, f.FinishBegin, f.FinishEnd) &&
-		f.inQueues(app)
+		(len(f.queues) == 0 || f.inQueues(app))
 }
 
 // inQueues follows stock, where a parent queue's name finds only the live applications below it.
 func (f appFilter) inQueues(app cluster.AppSummary) bool {
 	path := app.Context.GetQueue()
-	for len(f.queues) > 0 && !f.queues[path] {
+	for !f.queues[path] {
 		dot := strings.LastIndexByte(path, '.')
 		if dot < 0 || app.Finished != 0 {
 			return false

@@ -68,7 +68,7 @@ func (l *Load) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := l.startNodes(ctx); err != nil {
+	if err := l.registerNodes(ctx); err != nil {
 		return err
 	}
 	l.masters = make([]*master, l.shape.Apps)
@@ -78,6 +78,10 @@ func (l *Load) start(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	// Only now, since a ResourceManager that these overload would take very long over the submissions.
+	for _, node := range l.nodes.all {
+		l.act(func(ctx context.Context) error { return l.beat(ctx, node) })
 	}
 	for _, m := range l.masters {
 		l.act(m.run)

@@ -80,8 +80,8 @@ func (s Shape) sharing() (int, error) {
 	return (s.Nodes-1)/left + 1, nil
 }
 
-// startNodes registers all nodes at once, as after a ResourceManager's restart.
-func (l *Load) startNodes(ctx context.Context) error {
+// registerNodes registers all nodes at once, as after a ResourceManager's restart.
+func (l *Load) registerNodes(ctx context.Context) error {
 	sharing, err := l.shape.sharing()
 	if err != nil {
 		return err
@@ -101,9 +101,6 @@ func (l *Load) startNodes(ctx context.Context) error {
 	err = forEach(ctx, len(f.all), len(f.all), func(ctx context.Context, i int) error { return f.all[i].Register(ctx) })
 	if f.registration = time.Since(began); err != nil {
 		return err
-	}
-	for _, node := range f.all {
-		l.act(func(ctx context.Context) error { return l.beat(ctx, node) })
 	}
 	if l.shape.PreferredHosts == 0 {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -73,6 +74,7 @@ func (f *benchFlags) measure(cmd *cobra.Command, running *load.Load) error {
 	if _, err := running.Measure(cmd.Context(), f.warmUp); err != nil {
 		return err
 	}
+	runtime.GC() // now, so that it is less likely while calls are timed
 	report, err := running.Measure(cmd.Context(), f.length)
 	switch {
 	case err != nil:

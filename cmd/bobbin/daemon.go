@@ -44,6 +44,7 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 		if err := cfg.Review(role).Report(log); err != nil {
 			return err
 		}
+		paceCollector()
 		if err := serveProfiles(ctx, *pprofPort, log); err != nil {
 			return err
 		}

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/client/load"
@@ -29,39 +28,39 @@ func listing(t harness.T, s *side) []figure {
 	rm := r.client()
 	r.endApps(rm, listed-beneath.Apps)
 
+	if all, err := rm.Applications(context.Background(), &pb.GetApplicationsRequest{}); err != nil || len(all) != listed-beneath.Apps {
+		t.Fatalf("the list has %d applications (%v)", len(all), err)
+	}
 	var times []float64
 	list := func() {
-		// Decoding would take the generator longer than the call, and the same on both sides.
-		var undecoded emptypb.Empty
+		// Decoding would take the generator longer than the call. This type keeps only the last report's bytes.
+		var last wrapperspb.BytesValue
 		times = append(times, 1000*seconds(func() {
-			harness.Check(t, rm.Invoke(context.Background(), protocols.GetApplications.Protocol, protocols.GetApplications.Name, &pb.GetApplicationsRequest{}, &undecoded))
+			harness.Check(t, rm.Invoke(context.Background(), protocols.GetApplications.Protocol, protocols.GetApplications.Name, &pb.GetApplicationsRequest{}, &last))
 		}))
-		if len(times) == 1 {
-			var resp pb.GetApplicationsResponse
-			if err := proto.Unmarshal(undecoded.ProtoReflect().GetUnknown(), &resp); err != nil || len(resp.GetApplications()) < listed-beneath.Apps {
-				t.Fatalf("the list has %d applications (%v)", len(resp.GetApplications()), err)
-			}
-		}
 	}
 	for range 30 { // to warm a JVM
 		list()
 	}
 	alone := r.begin().measure()
 
-	times = times[:1]
+	times = nil
 	var beside outcome
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		beside = r.measure()
 	}()
-	for tick := time.Tick(time.Second); ; {
+	for tick := time.Tick(min(time.Second, *length/2)); ; {
 		select {
 		case <-tick:
 			list()
 		case <-done:
+			if t.Failed() {
+				return nil
+			}
 			return []figure{
-				{title: "Listing 10,000 applications over RPC", unit: "ms", value: median(times[1:]), samples: len(times) - 1},
+				{title: "Listing 10,000 applications over RPC", unit: "ms", value: median(times), samples: len(times)},
 				{title: "Allocate p99 with no listing", unit: "ms", value: alone.Allocate.P99},
 				{title: "Allocate p99 beside a listing each second", unit: "ms", value: beside.Allocate.P99},
 			}

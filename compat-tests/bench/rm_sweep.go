@@ -22,7 +22,7 @@ func sweep(t harness.T, s *side) (figures []figure) {
 	costs := map[[3]int]float64{}
 	var panels []panel
 	for i, dimension := range []panel{
-		{name: "nodes", work: "heartbeats", sizes: []int{nodes, 4000, 8000, 16000}},
+		{name: "nodes", work: "heartbeats", sizes: []int{nodes, 4000, 8000, 12000}},
 		{name: "queues", sizes: []int{queues, 500, 1000, 2000}},
 		{name: "applications", work: "calls to allocate", sizes: []int{200, apps, 4000, 8000}},
 	} {
@@ -32,7 +32,11 @@ func sweep(t harness.T, s *side) (figures []figure) {
 			if _, known := costs[point]; !known {
 				varied := headline()
 				varied.Nodes, varied.tree, varied.Apps, varied.Rate, varied.ContainerTime = point[0], point[1:2], point[2], 2000, time.Second
-				costs[point] = 1000 * run(t, s.RM, varied).cores
+				o := run(t, s.RM, varied)
+				if beats := float64(o.Heartbeat.Calls) / o.Seconds; beats < keeps*float64(varied.Nodes) {
+					t.Fatalf("the machine is too busy for the sweep: %d nodes sent %.0f heartbeats a second", varied.Nodes, beats)
+				}
+				costs[point] = 1000 * o.cores
 			}
 			dimension.costs = append(dimension.costs, costs[point])
 			figures = append(figures, figure{title: fmt.Sprintf("RM CPU time a second with %d %s", size, dimension.name), unit: "ms", value: costs[point]})

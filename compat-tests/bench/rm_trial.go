@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -152,6 +153,7 @@ func (r *trial) measure() outcome {
 		harness.Check(t, err)
 		return stat.CPUTime()
 	}
+	runtime.GC() // now, so that it is less likely while calls are timed
 	rmBefore, selfBefore, machineBefore := cpu(rm), cpu(self), machine(t)
 	report, err := r.load.Measure(context.Background(), *length)
 	harness.Check(t, err)

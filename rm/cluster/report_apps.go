@@ -30,11 +30,13 @@ type AppReport struct {
 
 // AppSummary is what a list of applications can be filtered by.
 type AppSummary struct {
+	ID                ids.App
 	Context           *pb.ApplicationSubmissionContext
 	User              string
 	State             pb.YarnApplicationState
 	Started, Finished int64
 	Viewable          bool
+	Final             []byte // its [Cluster.FinalReport], if that is at hand
 }
 
 // AppSummary costs much less than a report. It returns false for an application that has been forgotten.
@@ -43,7 +45,14 @@ func (c *Cluster) AppSummary(by Caller, id ids.App) (AppSummary, bool) {
 	if a == nil {
 		return AppSummary{}, false
 	}
-	return AppSummary{a.context, a.user, a.state, *millis(a.submitted), *millis(a.finished()), c.allowed(by, a, a.acls.View)}, true
+	summary := AppSummary{
+		ID: id, Context: a.context, User: a.user, State: a.state,
+		Started: *millis(a.submitted), Finished: *millis(a.finished()), Viewable: c.allowed(by, a, a.acls.View),
+	}
+	if summary.Viewable && a.final.logs == c.logStatus(a) {
+		summary.Final = a.final.encoded
+	}
+	return summary, true
 }
 
 func (a *app) finished() time.Time {
