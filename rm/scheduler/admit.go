@@ -119,6 +119,10 @@ func (s *Scheduler) Admit(sub Submission, p Placement) (*App, error) {
 		return nil, err
 	}
 	if !sub.Recovered {
+		// The Fair scheduler heeds its file's ACLs here even where yarn.acl.enable is off.
+		if s.partition.fair() && !leaf.conf.MaySubmit(sub.User) && !leaf.conf.MayAdminister(sub.User) {
+			return nil, rejectf("User %s does not have permission to submit %s to queue %s", sub.User.Name, sub.ID, leaf.conf.Path)
+		}
 		if s.queues.root.liveApps() >= s.tree.MaxApps {
 			return nil, rejectf("Maximum system application limit reached,cannot accept submission of application: %s", sub.ID)
 		}

@@ -110,3 +110,12 @@ func TestFairReservesOnlyForALargeAskThatIsOwedTheRoom(t *testing.T) {
 		s.wantGiB(map[*App]int64{hog: small, large: 0})
 	}
 }
+
+func TestFairHeedsSubmitACLsEvenWithACLsOff(t *testing.T) {
+	s := newSim(t, `fair=<queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+		<queue name="etl"><aclSubmitApps>ann staff</aclSubmitApps></queue></queue>`)
+	wantEqual(t, "whether groups are needed", s.tree.NeedsGroups, true)
+	s.submit("ann", "etl")
+	_, err := s.trySubmit(Submission{User: User{Name: "bob"}, Queue: "etl"})
+	wantError(t, err, "User bob does not have permission to submit")
+}

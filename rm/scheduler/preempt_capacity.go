@@ -47,10 +47,8 @@ func (p *plan) survey(s *share) *portion {
 	if s.conf.Exposure.Yields && s.conf.Leaf {
 		own.spare = extra
 	}
-	for _, u := range s.users.byName {
-		if u.asked > 0 {
-			own.wanted = own.wanted.Plus(u.limit().Minus(u.allocated()).Max(nothing).Min(u.activePending()))
-		}
+	if s.conf.Leaf && s.asked > 0 {
+		own.wanted = s.wanted()
 	}
 	for child := range s.below() {
 		if child.asked+child.containers > 0 {
@@ -62,13 +60,20 @@ func (p *plan) survey(s *share) *portion {
 	return own
 }
 
-// activePending is what the user's applications ask for, less the masters that may not start yet.
-func (u *account) activePending() resource.Vector {
-	pending := u.pending
-	for t := u.waiting.head(); t != nil; t = t.next(boundless) {
-		pending = pending.Minus(t.item.home.pending)
+// wanted is what a leaf's active applications ask for, within their users' limits.
+func (s *share) wanted() (sum resource.Vector) {
+	room := map[*account]resource.Vector{}
+	for a := range s.queue.apps.all() {
+		if c := a.findClaim(s.partition); c != nil && c.asked > 0 && a.stage == active {
+			u := c.account
+			if _, known := room[u]; !known {
+				room[u] = u.limit().Minus(u.allocated()).Max(nothing)
+			}
+			part := room[u].Min(c.pending)
+			sum, room[u] = sum.Plus(part), room[u].Minus(part)
+		}
 	}
-	return pending
+	return sum
 }
 
 // surplus is what v has beyond w, or nothing unless the calculator finds it the larger.

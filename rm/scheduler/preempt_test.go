@@ -136,3 +136,12 @@ func TestAFairQueueCanBeExempt(t *testing.T) {
 	s.hog("bob", "other")
 	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{})
 }
+
+func TestNothingIsPreemptedForAnApplicationThatMayNotRun(t *testing.T) {
+	s := newSim(t, noFactor, preempts, "root.queues=a,b,c", "root.a.capacity=25", "root.b.capacity=25", "root.c.capacity=50", "root.c.max-parallel-apps=0")
+	s.nodes(2, 8)
+	a, b := s.hog("ann", "a"), s.hog("bob", "b")
+	s.start("cy", "c", 1)
+	s.preemptFor(10 * time.Minute)
+	s.wantGiB(map[*App]int64{a: 12, b: 4})
+}
