@@ -92,7 +92,7 @@ func TestLabelledNodeWithGPUs(t *testing.T) {
 	c.RequireSuccess(t, app)
 }
 
-// Each kind of ResourceManager reads the labels that the other has left on HDFS.
+// Each kind of ResourceManager reads the labels and attributes that the other has left.
 func TestLabelsOutlastASwapOfResourceManagers(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, harness.Options{Nodes: 1, Settings: harness.Settings{
@@ -102,13 +102,31 @@ func TestLabelsOutlastASwapOfResourceManagers(t *testing.T) {
 		c.RM.Kind = kind
 		c.RM.Start(t)
 	}
+	attributes := func(args ...string) string {
+		return c.Yarn("org.apache.hadoop.yarn.client.cli.NodeAttributesCLI", args...).Run(t).Stdout
+	}
+	wantAttributes := func(want string) {
+		t.Helper()
+		var got []string
+		for _, host := range harness.Call(t, c, protocols.GetNodesToAttributes, &pb.GetNodesToAttributesRequest{}).GetNodesToAttributes() {
+			for _, a := range host.GetNodeAttributes() {
+				got = append(got, host.GetNode()+":"+a.GetAttributeKey().GetAttributeName()+"="+a.GetAttributeValue())
+			}
+		}
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			t.Errorf("the %s RM has the attributes %q, want %s", c.RM.Kind, got, want)
+		}
+	}
 	start(harness.Bobbin)
+	attributes("-add", "a:os=el8,java=8 b:os=el9")
 	c.Bobbin(t, "rmadmin", "-addToClusterNodeLabels", "gpu,old").Run(t)
 	c.Yarn("rmadmin", "-replaceLabelsOnNode", "a=old b:45454=gpu").Run(t)
 	c.RM.Stop(t)
 
 	start(harness.Stock)
 	awaitLabels(t, c, "gpu(true)", "old(true)", "a:0=old", "b:45454=gpu")
+	wantAttributes("a:java=8 a:os=el8 b:os=el9")
+	attributes("-remove", "a:java")
 	c.Bobbin(t, "rmadmin", "-addToClusterNodeLabels", "spot(exclusive=false)").Run(t)
 	c.Bobbin(t, "rmadmin", "-replaceLabelsOnNode", "c=spot").Run(t)
 	c.Bobbin(t, "rmadmin", "-removeFromClusterNodeLabels", "old").Run(t)
@@ -116,5 +134,6 @@ func TestLabelsOutlastASwapOfResourceManagers(t *testing.T) {
 
 	start(harness.Bobbin)
 	awaitLabels(t, c, "gpu(true)", "spot(false)", "b:45454=gpu", "c:0=spot")
+	wantAttributes("a:os=el8 b:os=el9")
 	wantText(t, c.Yarn("cluster", "--list-node-labels").Run(t).Stdout, "<gpu:exclusivity=true>,<spot:exclusivity=false>")
 }

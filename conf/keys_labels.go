@@ -18,8 +18,13 @@ var (
 	LabelSource     = Enum("yarn.node-labels.configuration-type", "centralized", "distributed", "delegated-centralized")
 	LabelStore      = String("yarn.node-labels.fs-store.root-dir", "")
 	LabelStoreClass = String("yarn.node-labels.fs-store.impl.class", "org.apache.hadoop.yarn.nodelabels.FileSystemNodeLabelsStore")
-	LabelStoreTries = Int("yarn.resourcemanager.nodestore-rootdir.num-retries", 1000, AtLeast(0))
-	LabelStorePause = Duration("yarn.resourcemanager.nodestore-rootdir.retry-interval-ms", time.Second, time.Millisecond)
+)
+
+// Where the ResourceManager keeps node attributes, and how it waits for either store.
+var (
+	AttributeStore = String("yarn.node-attribute.fs-store.root-dir", "")
+	NodeStoreTries = Int("yarn.resourcemanager.nodestore-rootdir.num-retries", 1000, AtLeast(0))
+	NodeStorePause = Duration("yarn.resourcemanager.nodestore-rootdir.retry-interval-ms", time.Second, time.Millisecond)
 )
 
 const ownLabelPrefix = "yarn.nodemanager.node-labels."

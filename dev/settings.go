@@ -32,8 +32,9 @@ func defaultSettings(dir string) map[string]string {
 		"fs.defaultFS":   "file:///",
 		"hadoop.tmp.dir": filepath.Join(dir, "tmp"),
 
-		"yarn.resourcemanager.hostname":        "127.0.0.1",
-		"yarn.scheduler.minimum-allocation-mb": "128",
+		"yarn.resourcemanager.hostname":         "127.0.0.1",
+		"yarn.scheduler.minimum-allocation-mb":  "128",
+		"yarn.node-attribute.fs-store.root-dir": "file://" + filepath.Join(dir, "attributes"),
 
 		"yarn.nodemanager.hostname":       "127.0.0.1",
 		"yarn.nodemanager.webapp.address": anyPort,

@@ -140,7 +140,7 @@ func (s *adminService) groups(ctx context.Context, req *pb.GetGroupsForUserReque
 	return &pb.GetGroupsForUserResponse{Groups: s.auth.User(ctx, req.GetUser()).Groups}, nil
 }
 
-func (s *adminService) mapAttributes(_ context.Context, req *pb.NodesToAttributesMappingRequest) (*pb.NodesToAttributesMappingResponse, error) {
+func (s *adminService) mapAttributes(ctx context.Context, req *pb.NodesToAttributesMappingRequest) (*pb.NodesToAttributesMappingResponse, error) {
 	if req.GetFailOnUnknownNodes() {
 		known := map[string]bool{}
 		for _, id := range s.nodeIDs() {
@@ -152,5 +152,5 @@ func (s *adminService) mapAttributes(_ context.Context, req *pb.NodesToAttribute
 			}
 		}
 	}
-	return nil, wrapped(s.attributes.assign(req.GetOperation(), req.GetNodeToAttributes()))
+	return nil, wrapped(s.attributes.assignStored(ctx, req))
 }

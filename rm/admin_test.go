@@ -3,6 +3,7 @@ package rm
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -130,6 +131,13 @@ func TestNodeAttributes(t *testing.T) {
 	want(t, "the node's attributes", len(r.nodes()[0].GetNodeAttributes()), 1)
 	found := call(t, r.as("alice"), protocols.GetAttributesToNodes, nil).GetAttributesToNodes()[0]
 	want(t, "attribute", found.GetNodeAttribute().GetAttributeName()+"@"+found.GetNodeValueMap()[0].GetHostname(), "gpu@127.0.0.1")
+
+	r.stop()
+	must(t, r.start())
+	must(t, os.RemoveAll(r.dir+"/attributes"))
+	r.write("attributes", "a file in the folder's place")
+	refused(t, r.adminAs("boss"), protocols.MapAttributesToNodes, change(add, r.newNode().id.Host, "os"), yarnerr.General, "cannot be written")
+	want(t, "attributes after a restart and a failed change", len(call(t, r.as("alice"), protocols.GetAttributesToNodes, nil).GetAttributesToNodes()), 1)
 }
 
 func TestHostFilesAsOperatorsSaveThem(t *testing.T) {

@@ -28,6 +28,9 @@ var (
 // attributes holds hosts' node attributes. Only placement constraints schedule
 // by them, so they are kept for clients to read, apart from the core.
 type attributes struct {
+	store   *nodeStore
+	storing sync.Mutex // one administrator at a time
+
 	mu    sync.Mutex
 	hosts map[string]map[attributeKey]string
 }
@@ -75,7 +78,8 @@ func (a *attributes) report(host string, list []*pb.NodeAttribute) error {
 }
 
 // assign makes an administrator's changes: all of them, or with an error none.
-func (a *attributes) assign(operation pb.AttributeMappingOperationType, entries []*pb.NodeToAttributes) error {
+func (a *attributes) assign(req *pb.NodesToAttributesMappingRequest) error {
+	operation, entries := req.GetOperation(), req.GetNodeToAttributes()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, entry := range entries {

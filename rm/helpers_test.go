@@ -49,6 +49,7 @@ func newRM(t *testing.T, settings values) *testRM {
 	for _, key := range []conf.RMAddressKey{conf.RMAddress, conf.RMSchedulerAddress, conf.RMTrackerAddress, conf.RMAdminAddress, conf.RMWebAddress} {
 		r.values[key.Name()] = "127.0.0.1:0"
 	}
+	r.values[conf.AttributeStore.Name()] = "file://" + r.dir + "/attributes"
 	r.log = slog.New(slog.NewTextHandler(r.Output(), nil))
 	r.set(settings)
 	return r

@@ -5,28 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/labels"
+	"github.com/bobbin-yarn/bobbin/rm/nodestore"
 )
 
 // nodeLabels answers the calls about node labels. A change is stored before it takes effect.
 type nodeLabels struct {
 	*services
-	store    *labels.Store // nil while labels are off
+	store    *nodeStore // nil while labels are off
+	central  bool       // false if nodes label themselves
 	changing sync.Mutex
 }
 
@@ -46,46 +45,13 @@ func (s *services) openLabels(ctx context.Context, books *cluster.Cluster) error
 	if !conf.LabelStore.IsSet(s.cfg) {
 		s.log.Warn("node labels are kept under /tmp, which a reboot may empty", "key", conf.LabelStore.Name())
 	}
-	s.labels.store = &labels.Store{Central: source != "distributed"}
-	table, err := s.labels.load(ctx)
-	if err != nil {
+	s.labels.store, s.labels.central = s.newNodeStore(labels.StoreName, conf.LabelStore.Get(s.cfg), "node-labels"), source != "distributed"
+	stored := labels.Stored{Central: s.labels.central}
+	if err := s.labels.store.load(ctx, func() nodestore.Table { stored.Table = labels.NewTable(); return stored }); err != nil {
 		return conf.LabelStore.Errorf(s.cfg, "cannot read the node labels: %w", err)
 	}
-	books.SetLabels(table)
+	books.SetLabels(stored.Table)
 	return nil
-}
-
-// connected runs one use of the store. Uses are too rare to keep connections for.
-func (l *nodeLabels) connected(use func() error) (err error) {
-	pool, self := hadoopfs.NewPool(l.cfg), l.auth.Self()
-	defer pool.Close()
-	if l.store.Dir, err = pool.Qualify(cmp.Or(conf.LabelStore.Get(l.cfg), "file:///tmp/hadoop-yarn-"+self+"/node-labels")); err != nil {
-		return err
-	}
-	if l.store.Files, err = pool.FileSystem(l.store.Dir, hadoopfs.Identity{User: self}); err != nil {
-		return err
-	}
-	return use()
-}
-
-// load waits for HDFS, which may be starting too.
-func (l *nodeLabels) load(ctx context.Context) (table *labels.Table, err error) {
-	err = l.connected(func() error {
-		for tries := 0; ; tries++ {
-			table, err = l.store.Load(ctx)
-			hopeless := l.store.Dir.Scheme == "file" || errors.Is(err, labels.ErrDamaged) || errors.Is(err, fs.ErrPermission)
-			if err == nil || hopeless || tries >= conf.LabelStoreTries.Get(l.cfg) {
-				return err
-			}
-			if tries%30 == 0 {
-				l.log.Warn("waiting for the store of node labels", "folder", l.store.Dir, "error", err)
-			}
-			if err := client.Sleep(ctx, conf.LabelStorePause.Get(l.cfg)); err != nil {
-				return err
-			}
-		}
-	})
-	return table, err
 }
 
 func (l *nodeLabels) handleReports(server *hadooprpc.Server) {
@@ -151,8 +117,8 @@ func (l *nodeLabels) change(ctx context.Context, edit func(*labels.Table) error)
 	if err := edit(table); err != nil {
 		return wrapped(yarnerr.IO.Errorf("%w", err))
 	}
-	if err := l.connected(func() error { return l.store.Save(ctx, table) }); err != nil {
-		return wrapped(yarnerr.IO.Errorf("The labels are as they were, since %s cannot be written: %w", l.store.Dir, err))
+	if err := l.store.save(ctx, labels.Stored{Table: table}); err != nil {
+		return wrapped(yarnerr.IO.Errorf("The labels are as they were, since %s cannot be written: %w", l.store.url, err))
 	}
 	l.core.update(func(c *cluster.Cluster) { c.SetLabels(table) })
 	return nil
@@ -176,7 +142,7 @@ func (l *nodeLabels) remove(ctx context.Context, req *pb.RemoveFromClusterNodeLa
 
 func (l *nodeLabels) replace(ctx context.Context, req *pb.ReplaceLabelsOnNodeRequest) (*pb.ReplaceLabelsOnNodeResponse, error) {
 	return nil, l.change(ctx, func(t *labels.Table) error {
-		if !l.store.Central {
+		if !l.central {
 			return errors.New("Error when invoke method=replaceLabelsOnNode because centralized node label configuration is not enabled.")
 		}
 		return cmp.Or(l.checkKnown(req), t.Replace(req))
@@ -205,7 +171,7 @@ func (l *nodeLabels) checkKnown(req *pb.ReplaceLabelsOnNodeRequest) error {
 
 // take returns a reply's verdict on the label that a node reports, and adds any objection to why.
 func (l *nodeLabels) take(node ids.Node, reported *pb.NodeLabels, why **string) (accepted *bool) {
-	if reported == nil || l.store == nil || l.store.Central {
+	if reported == nil || l.store == nil || l.central {
 		return nil
 	}
 	var err error

@@ -3,6 +3,7 @@ package rm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -71,13 +72,13 @@ func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.
 	settings.cluster.ProxyURL = "http://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
 	books := settings.openBooks(state)
 
-	s := &services{settings: settings, auth: c.auth, attributes: newAttributes(), log: log}
+	s := &services{settings: settings, auth: c.auth, log: log}
 	s.needsGroups.Store(settings.queues.NeedsGroups)
 	s.queueSettings.Store(cfg)
 	if s.storedQueues = stored; stored != nil {
 		stored.services = s
 	}
-	return s, books, s.openLabels(ctx, books)
+	return s, books, errors.Join(s.openLabels(ctx, books), s.openAttributes(ctx))
 }
 
 // startTerm claims the store and takes up its state, for as long as ctx lasts. The mandate is nil without HA.

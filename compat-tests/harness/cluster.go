@@ -104,9 +104,8 @@ func New(t T, o Options) *Cluster {
 	c.rpc = rpc
 	pairing := cmp.Or(o.Pairing, Current())
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
-	if pairing.RM == Stock { // whose default is one folder for the whole host
-		c.RM.Settings = Settings{"yarn.node-attribute.fs-store.root-dir": "file://" + c.RM.Dir + "/attributes"}.With(c.Settings)
-	}
+	// The default is one folder for the whole host.
+	c.RM.Settings = Settings{"yarn.node-attribute.fs-store.root-dir": "file://" + c.RM.Dir + "/attributes"}.With(c.Settings)
 	for i := range cmp.Or(o.Nodes, 2) {
 		c.NewNode(t, pairing.NMs[i%2], o.NodeSettings[i])
 	}

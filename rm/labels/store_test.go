@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/rm/nodestore"
 )
 
 func must(t testing.TB, err error) {
@@ -21,12 +23,33 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func storeOf(t testing.TB, files map[string][]byte) *Store {
+const (
+	mirror, editLog               = "nodelabel.mirror", "nodelabel.editlog"
+	writing, newMirror, oldMirror = mirror + ".writing", mirror + ".new", mirror + ".old"
+)
+
+type store struct {
+	nodestore.Store
+	central bool
+}
+
+func (s *store) path(name string) string { return s.Dir.Join(name).Path }
+
+func (s *store) Load(ctx context.Context) (*Table, error) {
+	table := NewTable()
+	return table, s.Store.Load(ctx, Stored{table, s.central})
+}
+
+func (s *store) Save(ctx context.Context, table *Table) error {
+	return s.Store.Save(ctx, Stored{Table: table})
+}
+
+func storeOf(t testing.TB, files map[string][]byte) *store {
 	dir := t.TempDir()
 	for name, data := range files {
 		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
-	s := &Store{Dir: hadoopfs.ParseLocation("file://" + dir), Central: true}
+	s := &store{nodestore.Store{Dir: hadoopfs.ParseLocation("file://" + dir), Name: StoreName}, true}
 	var err error
 	s.Files, err = hadoopfs.NewPool(conftest.New(t, nil)).FileSystem(s.Dir, hadoopfs.Identity{})
 	must(t, err)
@@ -41,7 +64,7 @@ func stockFile(t testing.TB, name string) []byte {
 	return data
 }
 
-func wantTable(t *testing.T, s *Store, want string) *Table {
+func wantTable(t *testing.T, s *store, want string) *Table {
 	t.Helper()
 	table, err := s.Load(t.Context())
 	must(t, err)
@@ -81,14 +104,14 @@ func TestEditsThatTheMirrorHoldsChangeNothing(t *testing.T) {
 	must(t, s.Save(t.Context(), wantTable(t, s, edited)))
 	must(t, os.WriteFile(s.path(editLog), stockFile(t, editLog), 0o600))
 	wantTable(t, s, edited)
-	s.Central = false
+	s.central = false
 	wantTable(t, s, "map[gpu:true spot:false] map[]")
 }
 
 func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {
 	for name, data := range map[string][]byte{mirror: stockFile(t, mirror)[:9], editLog: {0, 0, 0, 7, 0}} {
 		s := storeOf(t, map[string][]byte{name: data})
-		if _, err := s.Load(t.Context()); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), name) {
+		if _, err := s.Load(t.Context()); !errors.Is(err, nodestore.ErrDamaged) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		if left, _ := os.ReadFile(s.path(name)); string(left) != string(data) {
