@@ -18,9 +18,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
-// AppType is the type of the load's applications.
-const AppType = "BENCH"
-
 // master is an unmanaged application. Unlike [client.Master] it runs every grant, asked for or not,
 // and keeps nothing for a restart.
 type master struct {
@@ -32,6 +29,7 @@ type master struct {
 
 	next      *pb.AllocateRequest
 	owed      float64          // containers that are wanted and not yet granted; negative after a surplus
+	asked     int32            // in the last call
 	preferred map[string]int32 // the hosts and racks of the last call
 	started   map[int64]bool   // by container number, until their end is heard
 }
@@ -56,7 +54,7 @@ func (m *master) owner() *client.Client {
 func (m *master) submit(ctx context.Context) error {
 	rm, queues := m.owner(), m.load.shape.Queues
 	defer rm.Close()
-	app, token, err := rm.SubmitUnmanaged(ctx, Submission(ids.App{}, queues[m.index%len(queues)]))
+	app, token, err := rm.SubmitUnmanaged(ctx, Submission(queues[m.index%len(queues)]))
 	if m.app = app; err != nil {
 		return err
 	}
@@ -69,12 +67,9 @@ func (m *master) submit(ctx context.Context) error {
 	return err
 }
 
-// Submission describes an unmanaged application of the load's type.
-func Submission(app ids.App, queue string) *pb.ApplicationSubmissionContext {
-	return &pb.ApplicationSubmissionContext{
-		ApplicationId: app.Proto(), ApplicationName: new("bobbin bench"), ApplicationType: new(AppType), Queue: &queue,
-		UnmanagedAm: new(true), AmContainerSpec: &pb.ContainerLaunchContext{},
-	}
+// Submission describes an application of the load, for [client.Client.SubmitUnmanaged].
+func Submission(queue string) *pb.ApplicationSubmissionContext {
+	return &pb.ApplicationSubmissionContext{ApplicationName: new("bobbin bench"), ApplicationType: new("BENCH"), Queue: &queue}
 }
 
 // run times each call from when it was due, so that a stall counts against all the calls that it delays.
@@ -99,12 +94,16 @@ func (m *master) run(ctx context.Context) error {
 // asks states the whole demand. Counts are absolute, so the last call's places are withdrawn.
 func (m *master) asks() []*pb.ResourceRequest {
 	shape, nodes := &m.load.shape, &m.load.nodes
+	var wanted float64
 	if shape.Rate > 0 {
+		// The last call's grants are likely to come with this one's reply. Asking for them again would make the rate swing.
 		m.owed += shape.Rate * shape.Interval.Seconds() / float64(shape.Apps)
+		wanted = m.owed - float64(m.asked)
 	} else {
-		m.owed = 1 + 2*float64(shape.Nodes)*float64(shape.NodeMemory)/float64(m.size.GetMemory())/float64(shape.Apps)
+		wanted = 1 + 2*float64(shape.Nodes)*float64(shape.NodeMemory)/float64(m.size.GetMemory())/float64(shape.Apps)
 	}
-	count := int32(min(max(m.owed, 0), 1<<30))
+	count := int32(min(max(wanted, 0), 1<<30))
+	m.asked = count
 	asks := []*pb.ResourceRequest{m.ask("*", count)}
 	if shape.PreferredHosts == 0 {
 		return asks

@@ -11,7 +11,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/client/load"
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/protocols"
-	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
@@ -74,7 +73,7 @@ func (r *trial) endApps(rm *client.Client, count int) {
 	group.SetLimit(256) // stock answers a kill only when it is asked again
 	for i := range count {
 		group.Go(func() error {
-			app, _, err := rm.SubmitUnmanaged(ctx, load.Submission(ids.App{}, r.s.Queues[i%len(r.s.Queues)]))
+			app, _, err := rm.SubmitUnmanaged(ctx, load.Submission(r.s.Queues[i%len(r.s.Queues)]))
 			if err != nil {
 				return err
 			}
