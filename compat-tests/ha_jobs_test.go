@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -90,8 +91,31 @@ func TestJobsOutliveTheirResourceManagers(t *testing.T) {
 		}
 	})
 	if all {
+		t.Run("each ZooKeeper server dies", killZooKeeperServers)
 		t.Run("stock to ours and back", func(t *testing.T) { disturbJobs(t, start(t, harness.Stock, "120000"), thereAndBack) })
 	}
+}
+
+// killZooKeeperServers takes them away one at a time, the leader among them. That must cause no failover, and prevent none.
+func killZooKeeperServers(t *testing.T) {
+	z := harness.StartZooKeeper(t, harness.ZooKeeperOptions{})
+	rms := harness.NewRMs(t, harness.HASettings(t, z, 2).With(unhurried), harness.Bobbin, harness.Bobbin)
+	harness.StartRMs(t, rms)
+	n := newTenant(t, rms[0].Daemon).moveIn("default")
+	var left []leftovers
+	for _, server := range z.Servers {
+		server.Kill()
+		z.Await(t)
+		left = append(left, n.leave())
+		server.Launch(t)
+		z.Await(t)
+	}
+	if strings.Contains(rms[0].Output(), "no longer active") {
+		t.Error("the active RM stepped down")
+	}
+	rms[0].Stop(t)
+	n.carriesOn()
+	n.finds(left...)
 }
 
 func disturbJobs(t *testing.T, c *harness.HACluster, disturb func(t *testing.T, c *harness.HACluster, app string)) {

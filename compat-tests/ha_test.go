@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-zookeeper/zk"
+
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/protocols"
@@ -61,6 +63,8 @@ func TestStandbyRefusesWhileAnotherIsActiveAndHoldsCallsWhileNoneIs(t *testing.T
 		return nil
 	})
 	wantText(t, askStandby(t, second, "/ws/v1/cluster/info"), `"haState":"STANDBY"`, "ZKRMStateStore", `"CONNECTED"`)
+
+	wantText(t, askStandby(t, second, "/isActive"), "405")
 
 	first.Kill()
 	client, master, node = calls()
@@ -129,21 +133,30 @@ func TestFrozenResourceManagerWakesAsAStandby(t *testing.T) {
 
 func TestManualFailoverFencesTheOldActiveOff(t *testing.T) {
 	t.Parallel()
-	rms := newPair(t, harness.Settings{conf.RMAutoFailover.Name(): "false"}, harness.Bobbin, harness.Bobbin)
-	for _, rm := range rms {
-		rm.Start(t)
-		rm.AwaitState(t, standby)
-	}
-	stock := harness.Client{Hadoop: harness.Hadoop(t), ConfDir: rms[0].ConfDir()}
-	stock.Yarn("rmadmin", "-transitionToActive", "rm1").Run(t)
-	n := newTenant(t, rms[0].Daemon).moveIn("default")
+	for _, ownFence := range []bool{false, true} {
+		rms := newPair(t, harness.Settings{conf.RMAutoFailover.Name(): "false"}, harness.Bobbin, harness.Bobbin)
+		for _, rm := range rms {
+			if ownFence {
+				rm.Settings[conf.ZKAuth.Name()] = "digest:" + rm.ID + ":password"
+				rm.Settings[conf.RMStoreRootACL.Name()] = "world:anyone:rwa,digest:" + zk.DigestACL(0, rm.ID, "password")[0].ID + ":cd"
+			}
+			rm.Start(t)
+			rm.AwaitState(t, standby)
+		}
+		if ownFence {
+			bobbinAs(t, rms[0].Daemon, "rmadmin", "-transitionToActive", "rm1").Run(t)
+		} else {
+			harness.Client{Hadoop: harness.Hadoop(t), ConfDir: rms[0].ConfDir()}.Yarn("rmadmin", "-transitionToActive", "rm1").Run(t)
+		}
+		n := newTenant(t, rms[0].Daemon).moveIn("default")
 
-	bobbinAs(t, rms[0].Daemon, "rmadmin", "-transitionToActive", "rm2", "--forceactive").Run(t)
-	if app, err := n.submitWaiting(dialOnce(t, rms[0], conf.RMAddress, nil), 0); err == nil {
-		t.Errorf("the old one acknowledged %s", app)
+		bobbinAs(t, rms[0].Daemon, "rmadmin", "-transitionToActive", "rm2", "--forceactive").Run(t)
+		if app, err := n.submitWaiting(dialOnce(t, rms[0], conf.RMAddress, nil), 0); err == nil {
+			t.Errorf("the old one acknowledged %s", app)
+		}
+		rms[0].AwaitOutput(t, "no longer active.*taken over the state store")
+		n.carriesOn()
 	}
-	rms[0].AwaitOutput(t, "no longer active.*taken over the state store")
-	n.carriesOn()
 }
 
 var (
