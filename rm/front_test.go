@@ -1,14 +1,18 @@
 package rm
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/conf/conftest"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -160,5 +164,31 @@ func TestStoredQueuesOutlastTheirFile(t *testing.T) {
 			r.wantReply(r.fetch("GET "+path+"/format?user.name=ops"), "status 200")
 			r.wantReply(r.fetch("GET /ws/v1/cluster/scheduler"), "root.other", "!root.etl")
 		})
+	}
+}
+
+func BenchmarkRESTList(b *testing.B) {
+	settings := values{conf.RMMaxCompletedApps.Name(): "10000"}
+	for _, key := range conf.RMAddresses() {
+		settings[key.Name()] = "127.0.0.1:0"
+	}
+	daemon, err := Start(b.Context(), conftest.New(b, settings), slog.New(slog.DiscardHandler))
+	must(b, err)
+	client := hadooprpc.NewClient(daemon.Addresses()[conf.RMAddress.Name()], hadooprpc.ClientOptions{User: "alice"})
+	defer client.Close()
+	for range 10_000 {
+		id := call(b, client, protocols.GetNewApplication, nil).GetApplicationId()
+		call(b, client, protocols.SubmitApplication, &pb.SubmitApplicationRequest{ApplicationSubmissionContext: &submission{
+			ApplicationId: id, Resource: gib(1), AmContainerSpec: new(pb.ContainerLaunchContext),
+		}})
+		call(b, client, protocols.ForceKillApplication, &pb.KillApplicationRequest{ApplicationId: id})
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		resp, err := http.Get("http://" + daemon.Addresses()[conf.RMWebAddress.Name()] + "/ws/v1/cluster/apps")
+		must(b, err)
+		size, err := io.Copy(io.Discard, resp.Body)
+		must(b, errors.Join(err, resp.Body.Close()))
+		b.SetBytes(size)
 	}
 }

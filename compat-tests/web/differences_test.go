@@ -24,6 +24,7 @@ var leeways = []leeway{
 	// These belong to one process, build or moment.
 	valueOnly(``, `(?i)(clusterInfo\.id|startedOn|clusterId|Time|HealthUpdate|BuildVersion|BuiltOn|Seconds|PerSecond|fileSize)$`),
 	valueOnly(``, `(?i)utiliz|SecondsMap.*value$|QueueSize$|\.(Node|Container)Used|Busy|ApplicationsRunning$|Bytes$|Successes$|NumOps$|Requests$|Connections$`),
+	anyway(``, `(?i)cpu(Utilization|Usage)$`), // before its second sample, stock may have no number
 
 	// Explanations are in our own words.
 	valueOnly(`/apps`, `\.diagnostics(Info)?$`),

@@ -53,7 +53,7 @@ func TestFairClusterAnswersAsStock(t *testing.T) {
 		"yarn.scheduler.fair.user-as-default-queue": "false", "yarn.scheduler.fair.update-interval-ms": "50",
 	}, func(s *session) {
 		apps := s.fill("root.eng.etl", 3)
-		s.await(rest+"/scheduler", `"demandResources":\{"memory":8192`)
+		s.await(rest+"/scheduler", `"demandResources":\{"memory":8192,"vCores":7`)
 		s.read("admin", rest+"/scheduler", rest+"/scheduler-overview", rest+"/metrics", rest+"/apps/"+apps.running, rest+"/scheduler-conf")
 		const bean = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root,q1=eng,q2=etl"
 		s.await(bean, `"PendingContainers" ?: ?3`)

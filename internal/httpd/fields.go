@@ -56,7 +56,7 @@ func Lazily[T any](items iter.Seq[T], describe func(T) Fields) iter.Seq[Fields] 
 }
 
 // flushAt bounds what a long reply keeps in memory.
-const flushAt = 32 << 10
+const flushAt = 128 << 10
 
 // encoder holds what has yet to be sent. Once the client has left, lists stop being produced.
 type encoder struct {
@@ -79,21 +79,27 @@ func (e *encoder) flush() {
 	e.buf = e.buf[:0]
 }
 
-// each calls visit for the items of a list, and reports whether value is one.
-func (e *encoder) each(value any, visit func(any)) bool {
+func isList(value any) bool {
+	switch value.(type) {
+	case []string, []Fields, iter.Seq[Fields]:
+		return true
+	}
+	return false
+}
+
+// each calls visit for the items of a list.
+func (e *encoder) each(list any, visit func(any)) {
 	var objects iter.Seq[Fields]
-	switch list := value.(type) {
+	switch list := list.(type) {
 	case []string:
 		for _, item := range list {
 			visit(item)
 		}
-		return true
+		return
 	case []Fields:
 		objects = slices.Values(list)
 	case iter.Seq[Fields]:
 		objects = list
-	default:
-		return false
 	}
 	for item := range objects {
 		if visit(item); len(e.buf) >= flushAt {
@@ -103,44 +109,55 @@ func (e *encoder) each(value any, visit func(any)) bool {
 			break
 		}
 	}
-	return true
 }
 
 func (e *encoder) jsonObject(fields Fields) {
-	e.add("{")
-	comma := ""
+	separator := byte('{')
 	for i := 0; i < len(fields); i += 2 {
 		name, value := fields[i].(string), fields[i+1]
-		if name == TypeField {
-			name = "type"
-		}
-		begin := func() {
-			e.add(comma)
-			e.jsonString(name)
-			e.add(":")
-			comma = ","
-		}
 		if e.mapped {
 			value = e.unwrapped(value)
 		}
-		items := 0
-		isList := e.each(value, func(item any) {
-			if items++; items == 1 {
-				begin()
-				e.add("[")
-			} else {
-				e.add(",")
-			}
-			e.jsonValue(item)
-		})
-		if items > 0 {
-			e.add("]")
-		} else if !isList && value != nil {
-			begin()
+		switch {
+		case value == nil:
+			continue
+		case !isList(value):
+			e.jsonName(separator, name)
 			e.jsonValue(value)
+		case !e.jsonList(separator, name, value):
+			continue
 		}
+		separator = ','
 	}
-	e.add("}")
+	if separator == '{' {
+		e.buf = append(e.buf, '{')
+	}
+	e.buf = append(e.buf, '}')
+}
+
+// jsonName needs no escapes, since names are the program's own.
+func (e *encoder) jsonName(separator byte, name string) {
+	if name == TypeField {
+		name = "type"
+	}
+	e.buf = append(append(append(e.buf, separator, '"'), name...), '"', ':')
+}
+
+// jsonList reports whether the list had anything to write.
+func (e *encoder) jsonList(separator byte, name string, list any) (begun bool) {
+	e.each(list, func(item any) {
+		if begun {
+			e.buf = append(e.buf, ',')
+		} else {
+			e.jsonName(separator, name)
+			e.buf, begun = append(e.buf, '['), true
+		}
+		e.jsonValue(item)
+	})
+	if begun {
+		e.buf = append(e.buf, ']')
+	}
+	return begun
 }
 
 func (e *encoder) jsonValue(value any) {
@@ -158,21 +175,24 @@ func (e *encoder) jsonValue(value any) {
 	case fmt.Stringer:
 		e.jsonString(v.String())
 	default:
-		quote := ""
-		if e.mapped {
-			quote = `"`
+		if !e.mapped {
+			e.scalar(value)
+			return
 		}
-		e.add(quote)
+		e.add(`"`)
 		e.scalar(value)
-		e.add(quote)
+		e.add(`"`)
 	}
 }
 
 // unwrapped returns the item of a list of one, and nil for a list of none.
 func (e *encoder) unwrapped(value any) any {
+	if !isList(value) {
+		return value
+	}
 	var first any
 	items := 0
-	if !e.each(value, func(item any) { first, items = item, items+1 }) || items > 1 {
+	if e.each(value, func(item any) { first, items = item, items+1 }); items > 1 {
 		return value
 	}
 	return first
@@ -190,15 +210,22 @@ func (e *encoder) isEmpty(fields Fields) bool {
 // jsonString spares plain text, which is nearly all, the cost of the library's call.
 func (e *encoder) jsonString(text string) {
 	if isPlain(text) {
-		e.add(`"`, text, `"`)
+		e.buf = append(append(append(e.buf, '"'), text...), '"')
 		return
 	}
 	e.buf = append(e.buf, mustMarshal(text)...)
 }
 
+var plainBytes = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = !strings.ContainsRune(`"\<>&`, c)
+	}
+	return plain
+}()
+
 func isPlain(text string) bool {
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+		if !plainBytes[text[i]] {
 			return false
 		}
 	}
@@ -206,7 +233,10 @@ func isPlain(text string) bool {
 }
 
 func (e *encoder) xmlElement(name string, value any) {
-	if value == nil || e.each(value, func(item any) { e.xmlElement(name, item) }) {
+	if isList(value) {
+		e.xmlList(name, value)
+	}
+	if value == nil || isList(value) {
 		return
 	}
 	e.add("<", name)
@@ -229,6 +259,10 @@ func (e *encoder) xmlElement(name string, value any) {
 		e.scalar(value)
 	}
 	e.add("</", name, ">")
+}
+
+func (e *encoder) xmlList(name string, list any) {
+	e.each(list, func(item any) { e.xmlElement(name, item) })
 }
 
 // xmlText also replaces what XML cannot hold, such as the escapes of a coloured stack trace.
@@ -266,8 +300,9 @@ func (e *encoder) float(v float64, bits int) {
 	if math.IsNaN(v) || math.IsInf(v, 0) { // JSON has neither
 		v = 0
 	}
-	e.buf = strconv.AppendFloat(e.buf, v, 'f', -1, bits)
-	if v == math.Trunc(v) {
-		e.add(".0")
+	if whole := int64(v); v == float64(whole) {
+		e.buf = append(strconv.AppendInt(e.buf, whole, 10), ".0"...)
+		return
 	}
+	e.buf = strconv.AppendFloat(e.buf, v, 'f', -1, bits)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -86,11 +87,12 @@ var partNames = [...]string{"resourceRequests", "timeouts", "appNodeLabelExpress
 type appView struct {
 	server
 	omits     [len(partNames)]bool
-	clusterID any // of an HA pair
+	clusterID any    // of an HA pair
+	space     fields // of each description in turn, since it is sent before the next is made
 }
 
 func (s server) readView(r *http.Request) (appView, error) {
-	view := appView{server: s}
+	view := appView{server: s, space: make(fields, 0, 128)}
 	if id := s.Conf.Get("yarn.resourcemanager.cluster-id"); id != "" {
 		view.clusterID = id
 	}
@@ -114,14 +116,16 @@ func (v appView) describe(d cluster.AppDetails) fields {
 			link = "http://" + d.GetTrackingUrl()
 		}
 	}
-	f := append(make(fields, 0, 96),
+	f := append(v.space,
 		"id", ids.AppFromProto(d.GetApplicationId()).String(), "user", d.GetUser(), "name", d.GetName(), "queue", d.GetQueue(),
 		"state", d.GetYarnApplicationState(), "finalStatus", javaName(d.GetFinalApplicationStatus(), "APP_"),
 		"progress", 100*d.GetProgress(), "trackingUI", ui, "trackingUrl", link, "diagnostics", d.GetDiagnostics(),
 		"clusterId", v.ID, "rmClusterId", httpd.Unless(!d.Viewable, v.clusterID), "applicationType", d.GetApplicationType(),
 		"applicationTags", strings.Join(d.GetApplicationTags(), ","), "priority", d.GetPriority().GetPriority())
 	f = v.addUsage(addRun(f, d), d)
-	f = append(f, "resourceRequests", httpd.Unless(v.omits[partAsks], httpd.Each(d.Asks, v.ask)))
+	if len(d.Asks) > 0 && !v.omits[partAsks] {
+		f = append(f, "resourceRequests", httpd.Each(d.Asks, v.ask))
+	}
 	if d.Viewable {
 		f = append(f, "logAggregationStatus", javaName(d.GetLogAggregationStatus(), "LOG_"))
 	}
@@ -188,7 +192,7 @@ func secondsMap(entries []*pb.StringLongMap, filled bool) fields {
 	f := fields{}
 	for _, entry := range entries {
 		if filled {
-			f = append(f, "entry", fields{"key", entry.GetKey(), "value", fmt.Sprint(entry.GetValue())})
+			f = append(f, "entry", fields{"key", entry.GetKey(), "value", strconv.FormatInt(entry.GetValue(), 10)})
 		}
 	}
 	return f

@@ -55,8 +55,11 @@ func (s server) describeNode(n cluster.NodeReport) fields {
 		pages = ""
 	}
 	withdrawn := !web.Present(n.State) || n.State == pb.NodeState_NS_UNHEALTHY
+	var used, available any
 	if withdrawn {
 		free = resource.Vector{}
+	} else {
+		used, available = s.amount(n.Used), s.amount(free)
 	}
 	host, own := n.HostUse, n.ContainerUse
 	return fields{
@@ -72,7 +75,7 @@ func (s server) describeNode(n cluster.NodeReport) fields {
 			"aggregatedContainersPhysicalMemoryMB", own.GetPmem(), "aggregatedContainersVirtualMemoryMB", own.GetVmem(),
 			"containersCPUUsage", float64(own.GetCpu()),
 		},
-		"usedResource", httpd.Unless(withdrawn, s.amount(n.Used)), "availableResource", httpd.Unless(withdrawn, s.amount(free)),
+		"usedResource", used, "availableResource", available,
 		"nodeAttributesInfo", fields{"nodeAttributeInfo", httpd.Each(s.NodeAttributes(n.ID.Host), attribute)},
 		"totalResource", s.amount(n.Capacity),
 	}
