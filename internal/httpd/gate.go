@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
@@ -15,6 +16,9 @@ const (
 	HealthPath = "/healthz"
 	ReadyPath  = "/readyz"
 )
+
+// bodyTimeout frees the connection of a caller who never finishes a body.
+const bodyTimeout = time.Minute
 
 const giveName = "add ?user.name=YOUR_NAME to the address"
 
@@ -74,6 +78,7 @@ func (g *Gate) admitsChange(w http.ResponseWriter, r *http.Request) bool {
 	case Anonymous(r) && !conf.WebAnonymousChanges.Get(g.cfg):
 		unauthorized(w, r, "A change needs a user's name: "+giveName)
 	default:
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a test's writer has none
 		return true
 	}
 	return false
