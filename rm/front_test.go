@@ -107,6 +107,22 @@ func TestTheProxyKeepsAMasterAndItsViewerApart(t *testing.T) {
 	}
 }
 
+func TestAStandbyTellsOfItself(t *testing.T) {
+	settings := values{
+		conf.RMHAEnabled.Name(): "true", "yarn.resourcemanager.ha.rm-ids": "a,b", "yarn.resourcemanager.ha.id": "a",
+		"yarn.resourcemanager.ha.automatic-failover.enabled": "false",
+	}
+	for _, key := range conf.RMAddresses() {
+		settings[key.Name()+".a"], settings[key.Name()+".b"] = "127.0.0.1:0", "127.0.0.1:0"
+	}
+	r := startRM(t, settings)
+	r.wantReply(r.fetch("GET /healthz"), "status 200")
+	r.wantReply(r.fetch("GET /readyz"), "status 503", "standby")
+	r.wantReply(r.fetch("GET /isActive"), "status 405", "I am not Active!")
+	r.wantReply(r.fetch("GET /metrics"), "\nyarn_resourcemanager_active 0\n", "!yarn_queue")
+	r.wantReply(r.fetch("GET /jmx"), `{"beans":[]}`)
+}
+
 func TestAnonymousCallersSubmitNothing(t *testing.T) {
 	r := startRM(t, nil)
 	const submit = `POST /ws/v1/cluster/apps%s {"application-id": "application_1_0001", "resource": {"memory": 1024, "vCores": 1}, "am-container-spec": {%s}}`

@@ -155,17 +155,22 @@ func (s *session) tokenFile(app string) string { return filepath.Join(s.Dir, app
 func (s *session) submit(j job) string {
 	s.t.Helper()
 	app := s.newApp(j.user)
-	command := fmt.Sprintf(`echo $GREETING > <LOG_DIR>/stdout; cp $HADOOP_TOKEN_FILE_LOCATION %[1]s.new; mv %[1]s.new %[1]s; `+
+	command := fmt.Sprintf(`echo $GREETING $(cat name) > <LOG_DIR>/stdout; cp $HADOOP_TOKEN_FILE_LOCATION %[1]s.new; mv %[1]s.new %[1]s; `+
 		`while [ -e %[1]s ]; do sleep 0.2; done`, s.tokenFile(app))
+	file, err := os.Stat(harness.WriteFile(s.t, filepath.Join(s.Dir, app+" name"), "world"))
+	harness.Check(s.t, err)
+	resource := fmt.Sprintf(`{"resource": "file://%s/%s%%20name", "type": "FILE", "visibility": "APPLICATION", "size": %d, "timestamp": %d}`,
+		s.Dir, app, file.Size(), file.ModTime().UnixMilli())
 	e := s.change(j.user, http.MethodPost, rest+"/apps", fmt.Sprintf(`{
 		"application-id": %q, "application-name": "<b>nightly</b> é", "application-type": %q, "queue": %q, "priority": 2,
 		"max-app-attempts": 1, "resource": {"memory": %d, "vCores": "1"}, "application-tags": {"tag": ["daily"]},
 		"am-container-spec": {
 			"commands": {"command": %q},
+			"local-resources": {"entry": [{"key": "name", "value": %s}]},
 			"environment": {"entry": [{"key": "GREETING", "value": "hello"}]},
 			"credentials": {"secrets": {"entry": {"key": "k", "value": "c2VjcmV0"}}},
 			"application-acls": {"entry": [{"key": "VIEW_APP", "value": "viewer"}]}
-		}}`, app, cmp.Or(j.kind, "SHELL"), j.queue, cmp.Or(j.masterMB, 1024), command))
+		}}`, app, cmp.Or(j.kind, "SHELL"), j.queue, cmp.Or(j.masterMB, 1024), command, resource))
 	if e.Status != http.StatusAccepted {
 		s.t.Fatalf("%+v", e)
 	}

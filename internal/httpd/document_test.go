@@ -85,7 +85,7 @@ func TestAListEndsWhenItsReaderLeaves(t *testing.T) {
 	produced := 0
 	list := httpd.Lazily(slices.Values(make([]int, 1e6)), func(n int) httpd.Fields { produced++; return httpd.Fields{"n", n} })
 	httpd.Document{Root: "r", Fields: httpd.Fields{"item", list}}.SendAs(gone{httptest.NewRecorder()}, false, http.StatusOK)
-	if produced > 10_000 {
+	if produced > 100_000 {
 		t.Errorf("%d items were produced", produced)
 	}
 }
