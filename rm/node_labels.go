@@ -175,7 +175,7 @@ func (l *nodeLabels) take(node ids.Node, reported *pb.NodeLabels, why **string) 
 		return nil
 	}
 	var err error
-	l.core.update(func(c *cluster.Cluster) {
+	l.core.updateFirst(func(c *cluster.Cluster) {
 		err = c.ReportLabels(node, convert(reported.GetNodeLabels(), (*pb.NodeLabel).GetName))
 	})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 )
 
-var heaps = flag.String("heaps", "256,384,512,768,1024,1536", "the heaps, in MiB and rising, that the heap row tries on stock's RM")
+var heaps = flag.String("heaps", "512,768,1024,1536,2048", "the heaps, in MiB and rising, that the heap row tries on stock's RM")
 
 var (
 	_ = add(group{"allocations", 1, allocations})
@@ -98,7 +98,7 @@ func large(t harness.T, s *side) []figure {
 const (
 	leastIdle    = 0.3
 	mostSizings  = 5
-	firstSize    = 3000
+	firstSize    = 2000
 	sizeRounding = 100
 )
 
