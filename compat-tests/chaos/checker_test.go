@@ -39,6 +39,7 @@ type containerLife struct {
 	started         bool
 	code            string // with which it exited by itself
 	lostWithItsNode bool
+	writtenOff      bool // its master was told why it could not run
 }
 
 // A checker reads a history in order.
@@ -53,6 +54,7 @@ type checker struct {
 	// over holds the attempts whose containers the RM may take back: their masters have finished, or lost power.
 	over map[ids.Attempt]bool
 
+	issuedAt    map[string]int
 	acceptedAt  map[string]int
 	ends        map[string]string
 	endedAt     map[string]int
@@ -69,7 +71,7 @@ func check(events []event, slots int) []violation {
 	k := &checker{
 		slots: slots, containers: map[ids.Container]*containerLife{}, open: map[ids.Container]*containerLife{},
 		running: map[string]map[ids.Container]bool{}, over: map[ids.Attempt]bool{},
-		acceptedAt: map[string]int{}, ends: map[string]string{}, endedAt: map[string]int{}, lastCut: -1,
+		issuedAt: map[string]int{}, acceptedAt: map[string]int{}, ends: map[string]string{}, endedAt: map[string]int{}, lastCut: -1,
 		askedAt: map[string]int{}, firstAnswer: map[string]int{}, supersededAt: map[string]int{},
 	}
 	for i, e := range events {
@@ -136,16 +138,19 @@ func (k *checker) judgeEnd(id ids.Container, c *containerLife, told string) {
 	case c.ran:
 		k.require(false, notKilled, "%s did not get to exit, and its master was told %s", id, told)
 	default:
-		k.require(!c.started || clearCause.MatchString(told), notKilled, "%s was accepted but never ran, and its master was told %s", id, told)
+		c.writtenOff = c.writtenOff || clearCause.MatchString(told)
+		k.require(!c.started || c.writtenOff, notKilled, "%s was accepted but never ran, and its master was told %s", id, told)
 	}
 }
 
 func (k *checker) applicationEvent(e event) {
 	outcome := strings.Join(append(strings.Fields(e.detail), "", "")[:2], " ")
 	switch e.kind {
-	case accepted:
-		_, again := k.acceptedAt[e.subject]
+	case issued:
+		_, again := k.issuedAt[e.subject]
 		k.require(!again, nothingLost, "the id %s was given out twice", e.subject)
+		k.issuedAt[e.subject] = k.at
+	case accepted:
 		k.acceptedAt[e.subject] = k.at
 	case refused:
 		attempt, _ := ids.ParseAttempt(e.subject)
@@ -155,7 +160,7 @@ func (k *checker) applicationEvent(e event) {
 		told, again := k.ends[e.subject]
 		k.require(!again || told == outcome, nothingLost, "%s was %s, and is now %s", e.subject, told, outcome)
 		k.ends[e.subject], k.endedAt[e.subject] = outcome, k.at
-		k.require(!strings.HasPrefix(outcome, "FAILED") || k.lastCut > k.acceptedAt[e.subject] || clearCause.MatchString(e.detail),
+		k.require(!strings.HasPrefix(outcome, "FAILED") || k.lastCut > k.issuedAt[e.subject] || clearCause.MatchString(e.detail),
 			notKilled, "%s is %s", e.subject, e.detail)
 	case listing:
 		k.listingAt, k.listedSince = k.at, map[string]bool{}
@@ -229,6 +234,7 @@ func TestCheckerTellsEachBrokenPromise(t *testing.T) {
 
 		"accepted APP; listing -; list-ends -":                                   nothingLost,
 		"accepted APP; ended APP KILLED x; listing -; listed APP RUNNING x":      nothingLost,
+		"issued APP; issued APP":                                                 nothingLost,
 		"ran TASK n; power-cut n; ran TASK n":                                    startedOnce,
 		"granted TASK n; granted TASK m":                                         startedOnce,
 		"granted TASK n; ran TASK n; power-cut m; killed TASK":                   notKilled,

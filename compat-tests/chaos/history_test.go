@@ -14,6 +14,7 @@ import (
 // The kinds of event, each with its subject and detail.
 const (
 	// What clients were told.
+	issued    = "issued"    // an application's id
 	accepted  = "accepted"  // an application: its submission was acknowledged
 	refused   = "refused"   // an application or a container: the error
 	ended     = "ended"     // an application: its final state, final status and diagnostics

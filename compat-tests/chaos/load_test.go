@@ -120,6 +120,9 @@ func (l *load) newSubmission() (app ids.App, s *pb.ApplicationSubmissionContext,
 		app, _, err = l.rm.NewApplication(l.ctx)
 		return err
 	})
+	if ok {
+		l.history.add(issued, app)
+	}
 	return app, &pb.ApplicationSubmissionContext{
 		ApplicationId: app.Proto(), UnmanagedAm: new(true), MaxAppAttempts: new(int32(1)), AmContainerSpec: &pb.ContainerLaunchContext{},
 	}, ok
