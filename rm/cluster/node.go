@@ -56,6 +56,7 @@ type node struct {
 	label       string
 	wantedLabel *string // set if the node labels itself
 
+	recovered  bool  // it has taken over all that an earlier NodeManager had accepted
 	silent     bool  // until its first heartbeat, and when it misses some
 	watch      timer // for silence, then for its expiry, then for its removal from the list
 	onSilence  func()

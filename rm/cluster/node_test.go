@@ -89,6 +89,7 @@ func TestGrantsOnTheirWayOutliveARecoveredNodesRestart(t *testing.T) {
 	req := &pb.RegisterNodeManagerRequest{Resource: types.Proto(idle.size)}
 	protocols.MarkRecovered(req)
 	s.RegisterNode(s.nodes[idle.id].address, req)
+	want(t, "answer to the dead process's last heartbeat", s.Heartbeat(sent(idle.heartbeat())).Action, pb.NodeAction_RESYNC)
 	s.wantUsed(2)
 	idle.register()
 	s.wantUsed(1)

@@ -70,7 +70,8 @@ func (c *Cluster) RegisterNode(address *Address, req *pb.RegisterNodeManagerRequ
 	if stand := c.nodes[ids.Node{Host: id.Host, Port: unknownPort}]; stand != nil && stand != n {
 		c.forgetNode(stand)
 	}
-	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 && !protocols.Recovered(req) { // it has started afresh
+	n.recovered = protocols.Recovered(req)
+	if len(req.GetRunningApplications())+len(req.GetContainerStatuses()) == 0 && !n.recovered { // it has started afresh
 		c.withdraw(n)
 		c.unlinkApps(n)
 	}
@@ -122,7 +123,9 @@ func (c *Cluster) Heartbeat(req *Beat) Orders {
 		return n.lastOrders
 	}
 	if req.responseID != n.responseID {
-		c.depart(n, nodeRebooted)
+		if !n.recovered { // else it may be the last word of the process that died, overtaken by its successor
+			c.depart(n, nodeRebooted)
+		}
 		return c.refuse(pb.NodeAction_RESYNC, "Too far behind rm response id:%d nm response id:%d", n.responseID, req.responseID)
 	}
 
