@@ -25,7 +25,7 @@ func Example() {
 	ctx := context.Background()
 	cluster, err := minicluster.Start(nil) // a real program calls conf.Load
 	check(err)
-	defer cluster.Stop()
+	defer func() { check(cluster.Stop()) }()
 	cfg := cluster.Config
 
 	login, err := client.Login(cfg)

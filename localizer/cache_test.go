@@ -149,7 +149,7 @@ func TestRandomHistoriesKeepTheBooks(t *testing.T) {
 					defer cancel()
 					lease, err := n.Localize(ctx, ann, wanted)
 					time.Sleep(life)
-					if err == nil && !(exists(lease.Paths["a"]) && exists(lease.Paths["b"])) {
+					if err == nil && (!exists(lease.Paths["a"]) || !exists(lease.Paths["b"])) {
 						t.Errorf("seed %d: a held resource was deleted", seed)
 					}
 					lease.Release()

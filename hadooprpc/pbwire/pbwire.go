@@ -62,8 +62,9 @@ func (f *Field) Cut(message []byte) (rest []byte, err error) {
 
 // Find returns the first field with that number, or the zero Field if none comes before the end or a fault.
 func Find(message []byte, number uint64) Field {
-	for err := error(nil); len(message) > 0; {
+	for len(message) > 0 {
 		var f Field
+		var err error
 		if message, err = f.Cut(message); err == nil && f.Tag>>3 == number {
 			return f
 		}

@@ -49,7 +49,7 @@ func TestBadTypesAreNamed(t *testing.T) {
 }
 
 func TestAmounts(t *testing.T) {
-	for text, want := range map[string]int64{"4": 4, " 8 Gi\n": 8192, "1G": 953} {
+	for want, text := range map[int64]string{4: "4", 8192: " 8 Gi\n", 953: "1G"} {
 		if got, err := scratch.ParseAmount(text); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", text, got, err)
 		}

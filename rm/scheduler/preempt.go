@@ -276,7 +276,7 @@ func (p *plan) gather(d *donor, masters bool, r *request, title right, gathered 
 			if !title.spares(c) {
 				break // nor is it worth looking through the application's others
 			}
-			if victims := append(gathered[n], c); p.affordable(victims, title) {
+			if victims := append(slices.Clip(gathered[n]), c); p.affordable(victims, title) {
 				if gathered[n] = victims; p.evictIfEnough(victims, r) {
 					return n
 				}

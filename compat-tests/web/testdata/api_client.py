@@ -37,7 +37,9 @@ def main(rm_url: str, nm_url: str) -> None:
             "am-container-spec": {"commands": {"command": "sleep 600"}},
         }
     )
-    wait_for("the master", lambda: bool(nm.node_applications(user="alice").data["apps"]))
+    wait_for(
+        "the master", lambda: bool(nm.node_applications(user="alice").data["apps"])
+    )
     listed = rm.cluster_applications(states=["ACCEPTED"], application_types=["python"])
     assert [a["user"] for a in listed.data["apps"]["app"]] == ["alice"]
 
@@ -55,7 +57,9 @@ def main(rm_url: str, nm_url: str) -> None:
     assert changed.data["timeout"]["expiryTime"].startswith("2099")
 
     rm.cluster_application_kill(app)
-    wait_for("the end", lambda: rm.cluster_application_state(app).data["state"] == "KILLED")
+    wait_for(
+        "the end", lambda: rm.cluster_application_state(app).data["state"] == "KILLED"
+    )
     counts = rm.cluster_application_statistics(["KILLED"], ["python"])
     assert counts.data["appStatInfo"]["statItem"][0]["count"] == 1
 
