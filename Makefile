@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build demo test test-unit pairings recovery chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build demo test test-unit pairings queues recovery chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
@@ -23,6 +23,9 @@ test-unit:
 
 pairings: prerequisites
 	BOBBIN_PAIRINGS=$${BOBBIN_PAIRINGS:-all} $(SCENARIOS) ./compat-tests
+
+queues: prerequisites
+	BOBBIN_QUEUE_SEEDS=$${BOBBIN_QUEUE_SEEDS:-100} $(SCENARIOS) -v ./compat-tests/queues
 
 recovery: prerequisites
 	BOBBIN_RECOVERY=all $(SCENARIOS) -v ./compat-tests -run Outlive

@@ -34,19 +34,22 @@ func (p *plan) planFair(needy []*share) {
 			}})
 		}
 	}
-	p.spareIfNoMasterStarts()
+	p.spareIfInVain()
 }
 
-// spareIfNoMasterStarts drops the evictions for applications that wait for the masters' share,
-// unless the room that the round frees raises it enough for one of them. Stock kills regardless.
-func (p *plan) spareIfNoMasterStarts() {
+// spareIfInVain drops the evictions for applications that wait for the masters' share,
+// unless the room that the round frees raises it enough for one of them, or would go to another
+// that is below its fair share. Stock kills regardless.
+func (p *plan) spareIfInVain() {
 	var freed resource.Vector
 	for c := range p.chosen {
 		freed = freed.Plus(c.size)
 	}
 	waits := func(e eviction) bool { return e.heir.app.stage == waiting }
 	starts := func(e eviction) bool { return waits(e) && e.heir.app.queue.share.wouldAdmit(e.heir.app, freed) }
-	if !slices.ContainsFunc(p.evictions, starts) {
+	next := p.root.firstRequest(new(p.total))
+	deserved := next != nil && (next.master || next.claim.account.share.compare(next.claim.used, next.app.fairShare()) < 0)
+	if !deserved && !slices.ContainsFunc(p.evictions, starts) {
 		p.evictions = slices.DeleteFunc(p.evictions, waits)
 	}
 }
