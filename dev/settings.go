@@ -33,6 +33,7 @@ func defaultSettings(dir string) map[string]string {
 		"hadoop.tmp.dir": filepath.Join(dir, "tmp"),
 
 		"yarn.resourcemanager.hostname":         "127.0.0.1",
+		"bobbin.resourcemanager.proxy-port":     "0",
 		"yarn.scheduler.minimum-allocation-mb":  "128",
 		"yarn.node-attribute.fs-store.root-dir": "file://" + filepath.Join(dir, "attributes"),
 

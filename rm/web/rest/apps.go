@@ -116,7 +116,8 @@ func (v appView) describe(d cluster.AppDetails) fields {
 			link = "http://" + d.GetTrackingUrl()
 		}
 	}
-	f := append(v.space,
+	f := v.space
+	f = append(f,
 		"id", ids.AppFromProto(d.GetApplicationId()).String(), "user", d.GetUser(), "name", d.GetName(), "queue", d.GetQueue(),
 		"state", d.GetYarnApplicationState(), "finalStatus", javaName(d.GetFinalApplicationStatus(), "APP_"),
 		"progress", 100*d.GetProgress(), "trackingUI", ui, "trackingUrl", link, "diagnostics", d.GetDiagnostics(),
