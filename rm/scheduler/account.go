@@ -60,10 +60,13 @@ func (u *account) charged(size *resource.Vector, sign int) {
 }
 
 func (u *account) updateRatio() {
-	p := u.share.partition
-	ratio := int64(min(p.calc.Share(u.used, p.total), 1<<10) * ratioUnit)
+	ratio := u.share.partition.ratioOf(&u.used)
 	u.share.users.ratios += ratio - u.ratio
 	u.ratio = ratio
+}
+
+func (p *partition) ratioOf(used *resource.Vector) int64 {
+	return int64(min(p.calc.Share(*used, p.total), 1<<10) * ratioUnit)
 }
 
 func (u *account) active() bool { return u.asking > 0 && !u.lapsed }
@@ -154,13 +157,23 @@ func (u *account) overLimit() bool {
 // limit is the Capacity scheduler's user limit: an equal part of what the
 // active users hold, or the minimum percent of the queue if that is more, up to
 // the factor times the queue's guarantee.
-func (u *account) limit() resource.Vector {
-	leaf, all := u.share, &u.share.users
+func (u *account) limit() resource.Vector { return u.limitAmong(&u.share.users) }
+
+// suppose changes a copy of a leaf's figures as if one of its users used so much.
+func (all *users) suppose(u *account, used resource.Vector) {
+	if u.active() {
+		all.activeUsed = all.activeUsed.Minus(u.used).Plus(used)
+	}
+	all.ratios += u.share.partition.ratioOf(&used) - u.ratio
+}
+
+func (u *account) limitAmong(all *users) resource.Vector {
+	leaf := u.share
 	equalPart := leaf.limits().userCeiling
 	if p := leaf.partition; all.active > 0 && all.activeWeight > 0 {
 		equalPart = p.calc.ScaleUp(all.activeUsed.Plus(p.smallest), 1/all.activeWeight)
 	}
-	return u.weighted(leaf.boundUserLimit(equalPart, leaf.currentSize()))
+	return u.weighted(leaf.boundUserLimit(equalPart, leaf.currentSize(all)))
 }
 
 // limitAmongAll is the user limit before weights, with idle users counted too. Preemption goes by it.
@@ -169,14 +182,14 @@ func (s *share) limitAmongAll() resource.Vector {
 	for _, u := range s.users.byName {
 		weights += u.weight
 	}
-	current := s.currentSize()
+	current := s.currentSize(&s.users)
 	return s.boundUserLimit(s.partition.calc.ScaleUp(current, 1/max(weights, 1e-9)), current)
 }
 
 // currentSize is the leaf's guarantee, or a container more than its users hold once they hold that.
-func (s *share) currentSize() resource.Vector {
+func (s *share) currentSize(all *users) resource.Vector {
 	p, base := s.partition, s.limits().userBase
-	consumed := p.calc.RoundUp(p.calc.ScaleUp(p.total, float64(s.users.ratios)/ratioUnit), p.smallest)
+	consumed := p.calc.RoundUp(p.calc.ScaleUp(p.total, float64(all.ratios)/ratioUnit), p.smallest)
 	if p.calc.Compare(consumed, base, p.total) >= 0 {
 		return consumed.Plus(p.smallest)
 	}

@@ -228,11 +228,20 @@ func (p *plan) planWithin(leaf *share) {
 // wouldReturn reports whether the container's room would miss the heir, and go back to its application.
 func (p *plan) wouldReturn(c *Container, heir *claim) bool {
 	owner := c.claim.account
-	if owner != heir.account && !p.mayGrow(heir.app) {
+	if owner != heir.account && !p.mayGrowWithout(c, heir.account) {
 		return true
 	}
 	return c.claim.asked > 0 && p.compare(p.holds(&owner.tally).Minus(c.size), owner.limit()) <= 0 &&
 		c.claim.rankWith(p.holds(&c.claim.tally).Minus(c.size)).before(heir.rankWith(p.holds(&heir.tally)))
+}
+
+// mayGrowWithout reports whether the user would be within the limit once another user's container is gone.
+// The limit follows what they use, so the kill lowers it, and so does the end of their reservations.
+func (p *plan) mayGrowWithout(c *Container, u *account) bool {
+	all, owner, held := u.share.users, c.claim.account, p.holds(&u.tally)
+	all.suppose(owner, p.holds(&owner.tally).Minus(c.size))
+	all.suppose(u, held)
+	return !u.share.conf.Users.Limited || p.compare(held, u.limitAmong(&all)) <= 0
 }
 
 // stakes hands the leaf's tasks' room out afresh to its applications in turn, within the user limit.

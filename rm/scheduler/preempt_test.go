@@ -3,6 +3,8 @@ package scheduler
 import (
 	"testing"
 	"time"
+
+	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
 const (
@@ -101,6 +103,26 @@ func TestPreemptionWithinAQueue(t *testing.T) {
 	ann, bob := s.hog("ann", "default"), s.hog("bob", "default")
 	s.preemptFor(3 * time.Minute)
 	s.wantGiB(map[*App]int64{ann: 10, bob: 6})
+}
+
+func TestNothingIsPreemptedForAUserWhomTheKillPutsOverTheLimit(t *testing.T) {
+	s := newSim(t, dominant, preempts, "minimum-user-limit-percent=20", preemptRules+"natural_termination_factor=1",
+		preemptRules+"intra-queue-preemption.enabled=true", preemptRules+"intra-queue-preemption.preemption-order-policy=priority_first",
+		noFactor, "root.queues=exempt,shared", "root.exempt.capacity=10", "root.shared.capacity=90", "root.exempt.disable_preemption=true")
+	s.node("n1", 100)
+	s.ask(s.running("cy", "exempt"), anywhereAsk(51, 1))
+	s.run()
+	ann, bob, wide := s.running("ann", "shared"), s.running("bob", "shared"), anywhereAsk(12, 1).priority(1)
+	wide.Size = resource.Of(1024, 2)
+	s.ask(ann, anywhereAsk(1, 1), wide)
+	s.run()
+	s.ask(bob, anywhereAsk(23, 1))
+	s.run()
+	wide.Count = 99
+	s.ask(bob, anywhereAsk(99, 1))
+	s.ask(ann, wide) // which reserves the last core
+	s.wantGiB(map[*App]int64{ann: 13, bob: 23})
+	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{})
 }
 
 func TestFairPreemptionWaitsForItsTimeouts(t *testing.T) {
