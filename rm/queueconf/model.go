@@ -41,7 +41,8 @@ type Tree struct {
 	// Increment is the step to which asks are rounded up.
 	Increment resource.Vector
 	// RescalesTogether makes absolute guarantees that exceed their parent's add up to it in
-	// every resource, even one that was plentiful. It is a trait of the legacy queue mode.
+	// every resource, even one that was plentiful. It is a trait of the legacy queue mode,
+	// which also compares absolute maximums as wholes.
 	RescalesTogether bool
 	// ReserveFrom is the smallest ask for which the Fair scheduler reserves a node.
 	ReserveFrom resource.Vector

@@ -129,7 +129,7 @@ func (s *sim) auditWaiting(a *App) {
 		for share := u.share; share != nil; share = share.parent {
 			share.narrow(&room)
 		}
-		allowed := r.count > r.reservations.len && !u.overLimit() && p.calc.Fits(r.size, room)
+		allowed := r.count > r.reservations.len && !u.overLimit() && p.calc.Fits(r.size, room) && u.share.stalledBy() == nil
 		for _, n := range p.all.nodes {
 			if !n.open() && n.reservedBy != r || !r.accepts(n) || !p.calc.Fits(r.size, n.free()) {
 				continue

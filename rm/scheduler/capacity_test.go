@@ -295,3 +295,17 @@ func TestReports(t *testing.T) {
 	apps, _ := s.AppsIn("root")
 	wantEqual(t, "the applications under root", len(apps), 2)
 }
+
+func TestAnAbsoluteMaximumBeyondTheParentsGivesWayAsAWhole(t *testing.T) {
+	for cores, want := range map[string]int64{"16": 8, "17": 12} {
+		s := newSim(t, dominant, noFactor, "root.queues=team", "root.team.capacity=[memory=4096,vcores=4]",
+			"root.team.maximum-capacity=[memory=8192,vcores="+cores+"]", "root.team.queues=a,b",
+			"root.team.a.capacity=[memory=2048,vcores=2]", "root.team.b.capacity=[memory=2048,vcores=2]")
+		s.nodes(1, 16)
+		a, b := s.running("ann", "a"), s.running("bob", "b")
+		s.ask(a, anywhereAsk(99, 1))
+		s.run()
+		s.ask(b, anywhereAsk(4, 1))
+		s.wantGiB(map[*App]int64{a: 8, b: want - 8})
+	}
+}

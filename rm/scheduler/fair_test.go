@@ -119,3 +119,14 @@ func TestFairHeedsSubmitACLsEvenWithACLsOff(t *testing.T) {
 	_, err := s.trySubmit(Submission{User: User{Name: "bob"}, Queue: "etl"})
 	wantError(t, err, "User bob does not have permission to submit")
 }
+
+func TestTheLastRoomGoesToTheOldestApplicationThatFits(t *testing.T) {
+	s := newSim(t, "yarn.scheduler.reservation-threshold.increment-multiple=1000",
+		`fair=<queue name="q"><schedulingPolicy>fifo</schedulingPolicy></queue>`)
+	first, second, third := s.running("ann", "q"), s.running("bob", "q"), s.running("ann", "q")
+	s.ask(first, anywhereAsk(9, 2))
+	s.ask(second, anywhereAsk(1, 1))
+	s.ask(third, anywhereAsk(1, 1))
+	s.nodes(1, 5)
+	s.wantGiB(map[*App]int64{first: 4, second: 1, third: 0})
+}

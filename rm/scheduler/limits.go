@@ -45,6 +45,9 @@ func (s *share) computeLimits() {
 		l.guarantee[i], l.guaranteePart[i] = s.guaranteeOf(i, above.guarantee[i], above.guaranteePart[i], rescale)
 		l.maximum[i], l.maximumPart[i] = s.maximumOf(i, above.maximum[i], above.maximumPart[i])
 	}
+	if s.parent != nil && p.tree.RescalesTogether && s.conf.Guarantee[resource.Memory].Kind == queueconf.Absolute {
+		s.inheritMaximum()
+	}
 	for i, most := range l.maximum {
 		if l.ceiling[i] = most; most >= p.total[i] {
 			l.ceiling[i] = resource.Vast
@@ -62,6 +65,31 @@ func (s *share) computeLimits() {
 	for _, u := range s.users.byName {
 		u.updateRatio()
 	}
+}
+
+// inheritMaximum follows the legacy queue mode, which compares absolute maximums as wholes: one that
+// exceeds the parent's in its dominant resource gives way to the parent's in every resource.
+func (s *share) inheritMaximum() {
+	p, l, above := s.partition, &s.cached, s.parent.limits().maximum
+	inherited := s.parent.writtenMaximum(above)
+	if s.conf.Maximum[resource.Memory].Kind == queueconf.Percent && s.conf.Maximum[resource.Memory].Value != 100 ||
+		p.calc.Compare(s.writtenMaximum(inherited), inherited, p.total) < 0 {
+		return
+	}
+	for i := range p.calc.Kinds() {
+		l.maximum[i] = min(inherited[i], above[i])
+		l.maximumPart[i] = fraction(l.maximum[i], p.total[i])
+	}
+}
+
+// writtenMaximum returns the absolute amounts in the queue's maximum, and for other resources the given ones.
+func (s *share) writtenMaximum(others resource.Vector) resource.Vector {
+	for i, amount := range &s.conf.Maximum {
+		if amount.Kind == queueconf.Absolute {
+			others[i] = int64(amount.Value)
+		}
+	}
+	return others
 }
 
 // overpromised reports whether the absolute guarantees of the children exceed the share's own.

@@ -16,6 +16,8 @@ type share struct {
 	turn     ticket[*share]
 	children line[*share]
 	accounts line[*account]
+	keepers  line[*share] // children with stalled queues that keep a remainder
+	keeps    bool         // whether it is among its parent's
 
 	queue     *queue
 	conf      *queueconf.Queue
@@ -33,6 +35,9 @@ type share struct {
 
 	promised [resource.MaxTypes]promise
 	unfunded bool // of a managed leaf that goes without its guarantee
+
+	keeping         ticket[*share]
+	kept, keptAbove resource.Vector // the sum of its keepers' remainders, and what the parent has booked for this share
 
 	fairShares fairShares
 }
@@ -52,7 +57,7 @@ type claim struct {
 
 func newShare(q *queue, p *partition) *share {
 	s := &share{queue: q, conf: q.conf.On(p.label), partition: p}
-	s.turn.item, s.admission.item = s, s
+	s.turn.item, s.admission.item, s.keeping.item = s, s, s
 	if q.parent != nil {
 		s.parent = q.parent.shareIn(p)
 		s.unfunded = q.conf.Dynamic && q.conf.Parent.Creation.Managed
@@ -117,12 +122,36 @@ func (s *share) firstRequest(above *resource.Vector) *request {
 			return r
 		}
 	}
-	for user := s.accounts.first(bound); user != nil; user = user.next(bound) {
-		for app := user.item.claims.first(bound); app != nil; app = app.next(bound) {
-			for t := app.item.requests.first(bound); t != nil; t = t.next(bound) {
-				if s.partition.calc.Fits(t.item.size, room) {
-					return t.item
-				}
+	r := s.firstInLeaf(&room, bound, nil)
+	if r != nil && s.withheldBy(&r.size) != nil && !r.claim.account.overLimit() {
+		return nil
+	}
+	return r
+}
+
+// firstInLeaf returns the first request that fits the room, passing over the users to skip, if any.
+// A user stands in line by their first application, so a later one of theirs may be behind another user's.
+func (s *share) firstInLeaf(room *resource.Vector, bound extent, skip func(*account) bool) (first *request) {
+	for user := s.accounts.first(bound); user != nil && (first == nil || user.rank.before(first.claim.turn.rank)); user = user.next(bound) {
+		if skip != nil && skip(user.item) {
+			continue
+		}
+		r := user.item.firstRequest(room, bound)
+		if r == nil || first != nil && first.claim.turn.rank.before(r.claim.turn.rank) {
+			continue
+		}
+		if first = r; r.claim.turn.rank == user.rank {
+			break
+		}
+	}
+	return first
+}
+
+func (u *account) firstRequest(room *resource.Vector, bound extent) *request {
+	for app := u.claims.first(bound); app != nil; app = app.next(bound) {
+		for t := app.item.requests.first(bound); t != nil; t = t.next(bound) {
+			if u.share.partition.calc.Fits(t.item.size, *room) {
+				return t.item
 			}
 		}
 	}
@@ -186,19 +215,25 @@ func (s *share) rerankPath() {
 // rerank lines the share up in its parent, unless its own maximum admits nothing that it asks for.
 func (s *share) rerank() {
 	var need extent
-	switch {
-	case !s.accounts.empty():
-		need = s.accounts.least()
-	case !s.children.empty():
-		need = s.children.least()
-	default:
-		s.turn.leave()
-		return
+	admitted := s.ready()
+	if admitted {
+		if s.accounts.empty() {
+			need = s.children.least()
+		} else {
+			need = s.accounts.least()
+		}
+		room := s.partition.total
+		admitted = need.within(s.narrow(&room)) && (s.accounts.empty() || s.stalledAsk() == nil)
 	}
-	if room := s.partition.total; need.within(s.narrow(&room)) {
+	if admitted {
 		s.parent.children.put(&s.turn, s.rank(), need)
 	} else {
 		s.turn.leave()
+	}
+	if !admitted && s.ready() && s.stalled() {
+		s.rekeep(s.remainder())
+	} else if s.keeps || !s.keepers.empty() {
+		s.rekeep(s.kept)
 	}
 }
 

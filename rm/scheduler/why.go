@@ -227,6 +227,10 @@ func (e explainer) limit(r *request) Reason {
 				then("Raise", e.setting(s.bindingMaximum().conf, conf.QueueMaxCapacity, "maxResources"))
 		}
 	}
+	if s := u.share.stalledBy(); s != nil && !u.overLimit() {
+		return because(QueueMaximum, "queue %s holds %s, and keeps the rest of its maximum of %s for an ask that is ahead in line and needs more.",
+			s.conf.Path, e.format(s.used), e.format(s.limits().maximum)).then("Raise", e.setting(s.bindingMaximum().conf, conf.QueueMaxCapacity, ""))
+	}
 	if !u.overLimit() || !p.all.anyOpen() && u.share.users.active < 2 {
 		return Reason{}
 	}
