@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	shortContainers = 200
+	shortContainers = 100
 	startsAtOnce    = 16
 )
 
