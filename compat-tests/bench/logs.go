@@ -60,15 +60,18 @@ func readLogs(t harness.T, c *harness.Cluster, app string) (taken, peak float64)
 	cmd.Env, cmd.Dir = append(os.Environ(), logs.Env...), harness.TempDir(t, "logs")
 	out, err := cmd.StdoutPipe()
 	harness.Check(t, err)
-	var printed int64
 	taken = seconds(func() {
 		harness.Check(t, cmd.Start())
-		printed, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{out}, make([]byte, 1<<20))
+		// It waits on the pipe with the last of its output, so its peak can still be read.
+		buffer, discard := make([]byte, 1<<20), struct{ io.Writer }{io.Discard}
+		_, err = io.CopyBuffer(discard, io.LimitReader(out, logBytes-int64(len(buffer))), buffer)
+		harness.Check(t, err)
+		peak = float64(status(t, cmd.Process.Pid).VmHWM) / (1 << 20)
+		rest, err := io.ReadAll(out)
+		if len(rest) < len(buffer) {
+			t.Fatalf("logs printed less than the log (%v)", err)
+		}
 	})
-	harness.Check(t, err)
 	harness.Check(t, cmd.Wait())
-	if printed < logBytes {
-		t.Fatalf("logs printed %d bytes", printed)
-	}
-	return taken, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	return taken, peak
 }

@@ -18,9 +18,7 @@ import (
 
 // Memory comes first, while the daemons have done nothing.
 var (
-	_ = addRow("memory", 20,
-		row{title: "Idle RM, resident", unit: "MiB", samples: 1, measure: rmMemory},
-		row{title: "Idle NM, resident", unit: "MiB", samples: 1, measure: nmMemory})
+	_ = add(group{"memory", 20, idleMemory})
 	_ = addRow("start", 30, row{title: "RM and NM start, to an active node", unit: "ms", samples: 3, measure: startTime})
 	_ = addRow("submit", 40, row{title: "Submit, to the master's command running", unit: "ms", samples: 15, measure: submitTime})
 	_ = addRow("cli", 50, row{title: "`application -list`", unit: "ms", samples: 5, measure: listTime})
@@ -43,13 +41,26 @@ func stat(t harness.T, d *harness.Daemon) procfs.ProcStat {
 	return s
 }
 
-func idleMemory(t harness.T, d *harness.Daemon) float64 {
-	time.Sleep(3 * time.Second)
-	return float64(stat(t, d).ResidentMemory()) / (1 << 20)
+func status(t harness.T, pid int) procfs.ProcStatus {
+	p, err := procfs.NewProc(pid)
+	harness.Check(t, err)
+	s, err := p.NewStatus()
+	harness.Check(t, err)
+	return s
 }
 
-func rmMemory(t harness.T, c *harness.Cluster) float64 { return idleMemory(t, c.RM) }
-func nmMemory(t harness.T, c *harness.Cluster) float64 { return idleMemory(t, c.NMs[0].Daemon) }
+func idleMemory(t harness.T, s *side) (figures []figure) {
+	c := s.cluster()
+	time.Sleep(3 * time.Second)
+	for i, d := range []*harness.Daemon{c.RM, c.NMs[0].Daemon} {
+		status := status(t, d.Pid())
+		name := []string{"Idle RM", "Idle NM"}[i]
+		figures = append(figures,
+			figure{title: name + ", resident", unit: "MiB", value: float64(status.VmRSS) / (1 << 20)},
+			figure{title: name + ", less its mapped files", unit: "MiB", value: float64(status.RssAnon) / (1 << 20)})
+	}
+	return figures
+}
 
 func startTime(t harness.T, like *harness.Cluster) (ms float64) {
 	kind := like.RM.Kind

@@ -162,9 +162,7 @@ func (r *trial) measure() outcome {
 		Report: report, cores: (cpu(rm) - rmBefore) / report.Seconds,
 		idle: (machineAfter.CPUTotal.Idle - machineBefore.CPUTotal.Idle) / report.Seconds / float64(len(machineAfter.CPU)),
 	}
-	status, err := rm.NewStatus()
-	harness.Check(t, err)
-	o.peakMiB = float64(status.VmHWM) / (1 << 20)
+	o.peakMiB = float64(status(t, r.rm.Pid()).VmHWM) / (1 << 20)
 	t.Logf("\n%s: %d nodes, %d queues, %d applications, async %v, heap %d MiB\n%s"+
 		"The RM used %.3f cores and %.0f MiB, the generator %.2f cores; the machine was %.0f%% idle.",
 		r.rm.Kind, r.s.Nodes, len(r.s.Queues), r.s.Apps, r.s.async, r.s.heapMiB, report,

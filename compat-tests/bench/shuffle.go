@@ -13,10 +13,10 @@ import (
 )
 
 var _ = add(group{"shuffle", 70, func(t harness.T, s *side) []figure {
-	small := shuffle{maps: 200, partitions: 50, size: 8 << 10, rounds: 3}.rate(t, s.cluster(), 7)
-	large := shuffle{maps: 20, partitions: 5, size: 4 << 20, rounds: 20}.rate(t, s.cluster(), 3)
+	small := shuffle{maps: 200, partitions: 50, size: 8 << 10, rounds: 3}.rate(t, s.cluster(), 12, 5)
+	large := shuffle{maps: 20, partitions: 5, size: 4 << 20, rounds: 20}.rate(t, s.cluster(), 1, 3)
 	return []figure{
-		{title: "Shuffle segments of 8 KiB per NM CPU-second", value: small, samples: 7, moreIsBetter: true},
+		{title: "Shuffle segments of 8 KiB per NM CPU-second", value: small, samples: 5, moreIsBetter: true},
 		{title: "Shuffle in segments of 4 MiB, per NM CPU-second", unit: "MiB", value: 4 * large, samples: 3, moreIsBetter: true},
 	}
 }})
@@ -26,8 +26,8 @@ type shuffle struct{ maps, partitions, size, rounds int }
 
 const fetchers, mapsPerFetch = 5, 20
 
-// rate returns the median of segments per CPU-second of the node. One more sample comes first, to warm the JVM.
-func (s shuffle) rate(t harness.T, c *harness.Cluster, samples int) float64 {
+// rate returns the median of segments per CPU-second of the node, after the samples that warm a JVM.
+func (s shuffle) rate(t harness.T, c *harness.Cluster, warming, samples int) float64 {
 	output := jobs.ServeMapOutput(t, c, s.maps, s.partitions, make([]byte, s.size))
 	var requests []*http.Request
 	for partition := range s.partitions {
@@ -40,7 +40,7 @@ func (s shuffle) rate(t harness.T, c *harness.Cluster, samples int) float64 {
 		}
 	}
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
-	rates := make([]float64, 1+samples)
+	rates := make([]float64, warming+samples)
 	for i := range rates {
 		before := stat(t, output.Node.Daemon).CPUTime()
 		var group errgroup.Group
@@ -52,7 +52,7 @@ func (s shuffle) rate(t harness.T, c *harness.Cluster, samples int) float64 {
 		rates[i] = float64(s.rounds*s.maps*s.partitions) / (stat(t, output.Node.Daemon).CPUTime() - before)
 	}
 	t.Logf("samples: %.0f", rates)
-	return median(rates[1:])
+	return median(rates[warming:])
 }
 
 func fetch(client *http.Client, req *http.Request, size int64) error {

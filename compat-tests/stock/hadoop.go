@@ -91,9 +91,10 @@ func (h *Hadoop) Env(confDir string, classpath ...string) []string {
 }
 
 // Java is the command line that runs a main class under Env. JVM flags may come before the class.
-// Temporary files go to the working folder, since a killed JVM leaves them behind.
+// Temporary files go to the working folder, since a killed JVM leaves them behind. LevelDB's library needs that as an absolute path.
 func (h *Hadoop) Java(classAndArgs ...string) []string {
-	return append([]string{filepath.Join(h.JavaHome, "bin/java"), "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.io.tmpdir=."}, classAndArgs...)
+	return append([]string{filepath.Join(h.JavaHome, "bin/java"), "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.io.tmpdir=.",
+		"-Dlibrary.leveldbjni.path=/proc/self/cwd"}, classAndArgs...)
 }
 
 // Yarn is the command line of `yarn command args...`. As in stock's script, an unknown command is taken for a class.
