@@ -18,6 +18,9 @@ import (
 const survivors, restarts = 100, 3
 
 var _ = add(group{"nm-restart", 66, func(t harness.T, s *side) []figure {
+	if s.RM == harness.Stock {
+		return nil // Here its NM loses the exit code of the container that ends meanwhile, and waits for it until a timeout.
+	}
 	c := startRoomyNode(t, s, harness.Settings{"yarn.nodemanager.recovery.enabled": "true"})
 	master, _ := c.UnmanagedMaster(t)
 	rates, times := make([]float64, 3), make([]float64, restarts)
