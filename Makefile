@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build demo test test-unit pairings queues recovery chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build demo test test-unit pairings queues recovery frameworks chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
@@ -29,6 +29,9 @@ queues: prerequisites
 
 recovery: prerequisites
 	BOBBIN_RECOVERY=all $(SCENARIOS) -v ./compat-tests -run Outlive
+
+frameworks: prerequisites
+	BOBBIN_FRAMEWORKS=$${BOBBIN_FRAMEWORKS:-all} $(SCENARIOS) -v ./compat-tests/frameworks
 
 chaos: prerequisites
 	BOBBIN_CHAOS_FAULTS=$${BOBBIN_CHAOS_FAULTS:-500} $(SCENARIOS) -v -parallel 3 ./compat-tests/chaos
