@@ -18,11 +18,17 @@ var (
 	fetchWarnings = regexp.MustCompile(`(?m)^.* (WARN|ERROR) \[fetcher.*$`)
 )
 
-// MapReduce runs a job of the examples jar and returns its counters. The job must succeed on its first attempt,
-// in containers of its own, with no failed or killed task. Unless the nodes recover, no fetch may fail either.
+// MapReduce is RunMapReduce for a job of the examples jar.
 func MapReduce(t harness.T, c *harness.Cluster, args ...string) map[string]int64 {
 	t.Helper()
-	result := c.Example(args...).Run(t)
+	return RunMapReduce(t, c, c.Example(args...))
+}
+
+// RunMapReduce runs a job's client and returns its counters. The job must succeed on its first attempt,
+// in containers of its own, with no failed or killed task. Unless the nodes recover, no fetch may fail either.
+func RunMapReduce(t harness.T, c *harness.Cluster, client harness.Cmd) map[string]int64 {
+	t.Helper()
+	result := client.Run(t)
 	app := result.App(t)
 	c.RequireSuccess(t, app)
 	counters := map[string]int64{}
@@ -57,12 +63,12 @@ func MapReduce(t harness.T, c *harness.Cluster, args ...string) map[string]int64
 func WordCount(t harness.T, c *harness.Cluster, files int) {
 	t.Helper()
 	dir := c.HDFS.TempDir(t)
-	want := writeWords(t, c.HDFS, dir+"/in", files)
+	want := WriteWords(t, c.HDFS, dir+"/in", files)
 	counters := MapReduce(t, c, "wordcount", "-Dmapreduce.job.reduces=2", dir+"/in", dir+"/out")
 	if got := counters["Shuffled Maps "]; got != int64(2*files) {
 		t.Fatalf("the reducers fetched %d map outputs, want %d", got, 2*files)
 	}
-	checkCounts(t, c.HDFS.Read(t, dir+"/out/part-r-00000")+c.HDFS.Read(t, dir+"/out/part-r-00001"), want)
+	CheckCounts(t, c.HDFS.Read(t, dir+"/out/part-r-00000")+c.HDFS.Read(t, dir+"/out/part-r-00001"), want)
 }
 
 // TeraSort generates, sorts and validates that many rows of 100 bytes.
@@ -81,8 +87,8 @@ func TeraSort(t harness.T, c *harness.Cluster, rows int64) {
 	}
 }
 
-// writeWords fills dir with text and returns how often each word occurs.
-func writeWords(t harness.T, fs *harness.HDFS, dir string, files int) map[string]int {
+// WriteWords fills dir with text and returns how often each word occurs.
+func WriteWords(t harness.T, fs *harness.HDFS, dir string, files int) map[string]int {
 	t.Helper()
 	counts := map[string]int{}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -99,7 +105,8 @@ func writeWords(t harness.T, fs *harness.HDFS, dir string, files int) map[string
 	return counts
 }
 
-func checkCounts(t harness.T, output string, want map[string]int) {
+// CheckCounts fails the test unless output has one line of "word count" for each wanted word.
+func CheckCounts(t harness.T, output string, want map[string]int) {
 	t.Helper()
 	got := map[string]int{}
 	for line := range strings.Lines(output) {

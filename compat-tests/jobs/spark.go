@@ -15,7 +15,7 @@ var sparkWordCount string
 func Spark(t harness.T, c *harness.Cluster, mode string) {
 	t.Helper()
 	dir := c.HDFS.TempDir(t)
-	want := writeWords(t, c.HDFS, dir+"/in", 4)
+	want := WriteWords(t, c.HDFS, dir+"/in", 4)
 	program := harness.WriteFile(t, filepath.Join(harness.TempDir(t, "spark"), "wordcount.py"), sparkWordCount)
 	app := c.SparkSubmit(t, "--deploy-mode", mode, "--num-executors", "2",
 		"--conf", "spark.task.maxFailures=1",
@@ -24,7 +24,7 @@ func Spark(t harness.T, c *harness.Cluster, mode string) {
 		"--conf", "spark.scheduler.maxRegisteredResourcesWaitingTime=3min",
 		program, dir+"/in", dir+"/out").Run(t).App(t)
 	c.RequireSuccess(t, app)
-	checkCounts(t, c.HDFS.Read(t, dir+"/out/part-00000")+c.HDFS.Read(t, dir+"/out/part-00001"), want)
+	CheckCounts(t, c.HDFS.Read(t, dir+"/out/part-00000")+c.HDFS.Read(t, dir+"/out/part-00001"), want)
 	if ran := len(c.ContainerLogs(app, "stderr")); ran != 3 {
 		t.Fatalf("%d containers ran, want the master and two executors", ran)
 	}
