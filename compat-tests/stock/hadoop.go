@@ -38,7 +38,9 @@ var programModules = []string{"mapreduce-examples", "yarn-applications-distribut
 type Hadoop struct {
 	Home     string
 	JavaHome string
-	programs string
+
+	programs, programsVersion string
+	java8                     bool
 }
 
 // FetchHadoop returns the installation, downloading it on first use. It needs a JDK and Maven.
@@ -60,14 +62,18 @@ func FetchHadoop(ctx context.Context) (*Hadoop, error) {
 		return nil, err
 	}
 	programs, err := MavenAlone(ctx, "hadoop-programs", HadoopArtifacts("", programModules...)...)
-	return &Hadoop{Home: home, JavaHome: java, programs: programs}, err
+	return &Hadoop{Home: home, JavaHome: java, programs: programs, programsVersion: HadoopVersion}, err
 }
 
 // HadoopArtifacts gives the Maven coordinates of modules such as "yarn-client". The classifier may be empty.
 func HadoopArtifacts(classifier string, modules ...string) []string {
+	return artifacts(HadoopVersion, classifier, modules)
+}
+
+func artifacts(version, classifier string, modules []string) []string {
 	var all []string
 	for _, m := range modules {
-		all = append(all, strings.TrimSuffix(fmt.Sprintf("org.apache.hadoop:hadoop-%s:%s:%s", m, HadoopVersion, classifier), ":"))
+		all = append(all, strings.TrimSuffix(fmt.Sprintf("org.apache.hadoop:hadoop-%s:%s:%s", m, version, classifier), ":"))
 	}
 	return all
 }
@@ -77,7 +83,7 @@ func (h *Hadoop) Lib() string { return filepath.Join(h.Home, "share/hadoop/commo
 
 // Program is the jar of "mapreduce-examples", "yarn-applications-distributedshell", "streaming" or "distcp".
 func (h *Hadoop) Program(module string) string {
-	return filepath.Join(h.programs, fmt.Sprintf("hadoop-%s-%s.jar", module, HadoopVersion))
+	return filepath.Join(h.programs, fmt.Sprintf("hadoop-%s-%s.jar", module, h.programsVersion))
 }
 
 // Env is what Hadoop's scripts would export. Extra classpath entries go after Hadoop's own.
@@ -93,8 +99,11 @@ func (h *Hadoop) Env(confDir string, classpath ...string) []string {
 // Java is the command line that runs a main class under Env. JVM flags may come before the class.
 // Temporary files go to the working folder, since a killed JVM leaves them behind. LevelDB's library needs that as an absolute path.
 func (h *Hadoop) Java(classAndArgs ...string) []string {
-	return append([]string{filepath.Join(h.JavaHome, "bin/java"), "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.io.tmpdir=.",
-		"-Dlibrary.leveldbjni.path=/proc/self/cwd"}, classAndArgs...)
+	java := []string{filepath.Join(h.JavaHome, "bin/java"), "-Djava.io.tmpdir=.", "-Dlibrary.leveldbjni.path=/proc/self/cwd"}
+	if !h.java8 {
+		java = append(java, "--add-opens=java.base/java.lang=ALL-UNNAMED")
+	}
+	return append(java, classAndArgs...)
 }
 
 // Yarn is the command line of `yarn command args...`. As in stock's script, an unknown command is taken for a class.

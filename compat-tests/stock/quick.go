@@ -27,12 +27,10 @@ func (h *Hadoop) Quick(ctx context.Context, train func(*Hadoop) error) (*Hadoop,
 	quick.JavaHome, err = Cached("quick-java", []string{quickLauncher, h.Home, h.JavaHome, string(release)}, func(dir string) error {
 		quick.JavaHome = dir
 		lists, archive := filepath.Join(dir, "lists"), filepath.Join(dir, "hadoop.jsa")
-		for _, sub := range []string{lists, filepath.Join(dir, "bin")} {
-			if err := os.Mkdir(sub, 0o755); err != nil {
-				return err
-			}
+		if err := os.Mkdir(lists, 0o755); err != nil {
+			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, "release"), release, 0o644); err != nil {
+		if err := h.layOutJavaHome(dir); err != nil {
 			return err
 		}
 		if err := h.writeLauncher(dir, fmt.Sprintf("'-XX:DumpLoadedClassList=%s/'$$", lists)); err != nil {
@@ -47,6 +45,14 @@ func (h *Hadoop) Quick(ctx context.Context, train func(*Hadoop) error) (*Hadoop,
 		return h.writeLauncher(dir, fmt.Sprintf("'-XX:SharedArchiveFile=%s'", archive))
 	})
 	return &quick, err
+}
+
+// layOutJavaHome makes dir a JAVA_HOME of the same Java version, less its launcher.
+func (h *Hadoop) layOutJavaHome(dir string) error {
+	if err := os.Mkdir(filepath.Join(dir, "bin"), 0o755); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(h.JavaHome, "release"), filepath.Join(dir, "release"))
 }
 
 func (h *Hadoop) writeLauncher(dir, flag string) error {
