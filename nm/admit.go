@@ -132,9 +132,9 @@ func (n *node) authorize(caller *pb.NMTokenIdentifier, grant *pb.ContainerTokenI
 func (n *node) startApp(id ids.App, user string, credentials tokens.Credentials, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) *application {
 	app := &application{
 		id: id, user: user, credentials: credentials, acls: auth.AppACLsFromProto(acls), aclList: acls, logWishes: wishes,
-		serviceData: map[string][]byte{},
+		system: n.system[id], serviceData: map[string][]byte{},
 	}
-	app.startLogs = sync.OnceFunc(func() { n.logs.StartApp(app.id, app.user, &app.credentials, acls, wishes) })
+	app.startLogs = sync.OnceFunc(func() { n.logs.StartApp(app.id, app.user, acls, wishes) })
 	app.life, app.stop = context.WithCancelCause(context.Background())
 	n.apps[app.id] = app
 	return app

@@ -184,7 +184,7 @@ func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
 	n := d.node
 	n.logs, err = logs.New(cfg, pool, logs.Options{
 		Node: n.id, Dirs: n.health.ReadableLogDirs, DeleteDelay: n.folders.deleteDelay, Notify: n.requestHeartbeat, Log: n.log,
-		Recovered: n.recoveredLogs(),
+		Credentials: n.logCredentials, Recovered: n.recoveredLogs(),
 	})
 	if err != nil {
 		return err

@@ -109,6 +109,7 @@ var killByRM = kill{status: exitKilledByRM, reason: "Container Killed by Resourc
 // are normal, and mean nothing.
 func (n *node) obey(resp *pb.NodeHeartbeatResponse) {
 	n.setCapacity(resp.GetResource())
+	n.acceptSystemCredentials(resp.GetSystemCredentialsForApps())
 	n.release(resp.GetContainersToBeRemovedFromNm())
 	for _, id := range resp.GetContainersToCleanup() {
 		if c, _ := n.find(ids.ContainerFromProto(id)); c != nil {

@@ -53,6 +53,7 @@ type node struct {
 	containers   map[ids.Container]*container
 	gone         map[ids.Container]time.Time // containers that left the table, and until when we remember them
 	increased    map[ids.Container]*pb.Resource
+	system       map[ids.App]tokens.Credentials // as last sent, for applications that have yet to arrive
 	nextPrune    time.Time
 	unsaved      []store.Edit // what has left the table, for the recorder
 }
@@ -77,10 +78,11 @@ type application struct {
 	running sync.WaitGroup // its containers' goroutines
 
 	// Guarded by node.mu.
-	serviceData map[string][]byte // the latest for each auxiliary service
-	interrupted bool              // it is ending only here, because the node is
-	ended       bool              // it has finished, and so have its containers
-	forgetAt    time.Time         // set once it has been cleared away
+	system      tokens.Credentials // the ResourceManager's latest
+	serviceData map[string][]byte  // the latest for each auxiliary service
+	interrupted bool               // it is ending only here, because the node is
+	ended       bool               // it has finished, and so have its containers
+	forgetAt    time.Time          // set once it has been cleared away
 }
 
 func (n *node) requestHeartbeat() {

@@ -78,6 +78,9 @@ func (app *application) record(keys *keyring) *store.App {
 		User: app.user, ACLs: wrapAll(app.aclList), Credentials: app.credentials.Bytes(), LogWishes: store.Wrap(app.logWishes),
 		ServiceData: maps.Clone(app.serviceData), NMKeys: keys.recordApp(app.id),
 	}
+	if len(app.system.Tokens) > 0 {
+		r.SystemCredentials = app.system.Bytes()
+	}
 	if !app.interrupted { // else it may come back to the node
 		r.Kill, r.Ended = killRecord(app.life), app.ended
 	}
@@ -89,9 +92,13 @@ func (n *node) restoreApp(id ids.App, r *store.App) error {
 	if err != nil {
 		return err
 	}
+	system, err := tokens.ParseCredentials(r.SystemCredentials)
+	if err != nil {
+		return err
+	}
 	app := n.startApp(id, r.User, credentials, unwrapAll(r.ACLs), r.LogWishes.M)
 	maps.Copy(app.serviceData, r.ServiceData)
-	app.ended = r.Ended
+	app.ended, app.system = r.Ended, system
 	restoreKill(r.Kill, app.stop)
 	for number, key := range r.NMKeys {
 		n.keys.attempts[id.Attempt(number)] = tokens.KeyFromProto(key.M)

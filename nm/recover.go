@@ -117,7 +117,7 @@ func (c *container) holdResources(cached *localizer.Inherited) {
 func (n *node) recoveredLogs() map[ids.App]logs.Recovered {
 	apps := map[ids.App]logs.Recovered{}
 	for id, app := range n.apps {
-		apps[id] = logs.Recovered{User: app.user, Credentials: &app.credentials, ACLs: app.aclList, Wishes: app.logWishes, Ended: app.ended}
+		apps[id] = logs.Recovered{User: app.user, ACLs: app.aclList, Wishes: app.logWishes, Ended: app.ended}
 	}
 	return apps
 }

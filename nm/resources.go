@@ -31,7 +31,7 @@ func (c *container) setLocalization(list resourceList, state pb.LocalizationStat
 
 // fetch localizes resources, and holds them until the container ends.
 func (c *container) fetch(list resourceList) (*localizer.Lease, error) {
-	owner := localizer.Owner{User: c.app.user, App: c.app.id, Credentials: &c.credentials}
+	owner := localizer.Owner{User: c.app.user, App: c.app.id, Credentials: c.node.withSystemCredentials(c.app, c.credentials)}
 	lease, err := c.node.cache.Localize(c.life, owner, byName(list))
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (v view) Rolled(ctx context.Context, id ids.Container, visit func(logformat
 	if v.aggregated == nil || app == nil || app.logWishes.GetRolledLogsIncludePattern() == "" {
 		return nil
 	}
-	files, err := v.aggregated.Find(ctx, hadoopfs.Identity{User: app.user, Credentials: &app.credentials}, app.id, app.user)
+	files, err := v.aggregated.Find(ctx, hadoopfs.Identity{User: app.user, Credentials: v.node.withSystemCredentials(app, app.credentials)}, app.id, app.user)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 const (
@@ -68,6 +69,9 @@ type Uploader struct {
 func (s *Store) NewUploader(header Header, who hadoopfs.Identity, rolling bool) *Uploader {
 	return &Uploader{store: s, header: header, who: who, rolling: rolling}
 }
+
+// SetCredentials replaces the tokens that later uploads log in with.
+func (u *Uploader) SetCredentials(c *tokens.Credentials) { u.who.Credentials = c }
 
 // Upload writes logs. Readers see all of them or none, and what was uploaded
 // before is never overwritten. After an error it may be called again.

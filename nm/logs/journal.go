@@ -209,7 +209,7 @@ func (h *Handler) reopen(j journal) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := h.newRun(past.app, past.node, past.appRecord, h.options.Recovered[past.app].Credentials)
+	r := h.newRun(past.app, past.node, past.appRecord)
 	r.journal, r.containers, r.marks = j, past.containers, past.marks
 	return r, nil
 }

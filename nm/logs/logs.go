@@ -30,6 +30,8 @@ type Options struct {
 	Dirs func() []string
 	// DeleteDelay postpones every deletion; a negative one prevents it.
 	DeleteDelay time.Duration
+	// Credentials returns the tokens for an application's next upload, or nil if the node does not know it.
+	Credentials func(ids.App) *tokens.Credentials
 	// Notify says that Reports has something new. It must not block.
 	Notify func()
 	Log    *slog.Logger
@@ -39,11 +41,10 @@ type Options struct {
 
 // Recovered holds the arguments of an application's StartApp.
 type Recovered struct {
-	User        string
-	Credentials *tokens.Credentials
-	ACLs        []*pb.ApplicationACLMap
-	Wishes      *pb.LogAggregationContext
-	Ended       bool // only an unfinished upload is left of it
+	User   string
+	ACLs   []*pb.ApplicationACLMap
+	Wishes *pb.LogAggregationContext
+	Ended  bool // only an unfinished upload is left of it
 }
 
 // Handler is safe for concurrent use. Only Close waits for remote I/O.
@@ -89,7 +90,7 @@ func New(cfg *conf.Config, pool *hadoopfs.Pool, options Options) (*Handler, erro
 	h.resume()
 	for id, app := range options.Recovered {
 		if !app.Ended {
-			h.StartApp(id, app.User, app.Credentials, app.ACLs, app.Wishes)
+			h.StartApp(id, app.User, app.ACLs, app.Wishes)
 		}
 	}
 	h.work.Go(h.expireLeftovers)
@@ -97,7 +98,7 @@ func New(cfg *conf.Config, pool *hadoopfs.Pool, options Options) (*Handler, erro
 }
 
 // StartApp is called before the application's log folders are made.
-func (h *Handler) StartApp(app ids.App, user string, creds *tokens.Credentials, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) {
+func (h *Handler) StartApp(app ids.App, user string, acls []*pb.ApplicationACLMap, wishes *pb.LogAggregationContext) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if _, known := h.current[app]; known || h.closed {
@@ -107,7 +108,7 @@ func (h *Handler) StartApp(app ids.App, user string, creds *tokens.Credentials, 
 	h.current[app] = nil
 	if h.store != nil {
 		record := newAppRecord(app, h.options.Node, user, acls, wishes)
-		r := h.newRun(app, h.options.Node, record, creds)
+		r := h.newRun(app, h.options.Node, record)
 		r.journal = createJournal(h.options.Dirs(), record, r.log)
 		h.current[app] = r
 		h.start(r)

@@ -20,6 +20,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 const task = pb.ContainerType_TASK
@@ -67,6 +68,7 @@ func (n *node) restart() {
 	n.Handler, err = New(n.cfg, hadoopfs.NewPool(n.cfg), Options{
 		Node: ids.Node{Host: "n1", Port: 45}, Dirs: func() []string { return []string{n.local} },
 		Notify: func() {}, Log: slog.New(slog.DiscardHandler), Recovered: n.recovered,
+		Credentials: func(ids.App) *tokens.Credentials { return nil },
 	})
 	must(n.t, err)
 	synctest.Wait()
@@ -83,7 +85,7 @@ func (n *node) write(id ids.Container, name, content string) {
 
 // runJob runs an application of one container to its end.
 func (n *node) runJob(id ids.Container, stdout string) {
-	n.StartApp(id.App(), "ann", nil, nil, nil)
+	n.StartApp(id.App(), "ann", nil, nil)
 	n.write(id, "stdout", stdout)
 	n.EndContainer(id, task, 0)
 	n.EndApp(id.App())
@@ -144,7 +146,7 @@ func (n *node) wantClean() {
 
 func TestOnlyPlainLogsOfTheChosenNamesGoUp(t *testing.T) {
 	story(t, nil, func(n *node) {
-		n.StartApp(app, "ann", nil, nil, &pb.LogAggregationContext{IncludePattern: new("std"), ExcludePattern: new(`\.big$`)})
+		n.StartApp(app, "ann", nil, &pb.LogAggregationContext{IncludePattern: new("std"), ExcludePattern: new(`\.big$`)})
 		for _, name := range []string{"stdout", "stdout.big", "syslog"} {
 			n.write(container(1), name, "text")
 		}
@@ -166,7 +168,7 @@ func TestOnlyPlainLogsOfTheChosenNamesGoUp(t *testing.T) {
 func TestRollingLosesAndRepeatsNothing(t *testing.T) {
 	story(t, map[string]string{conf.LogRollInterval.Name(): "1"}, func(n *node) {
 		id := container(1)
-		n.StartApp(app, "ann", nil, nil, &pb.LogAggregationContext{RolledLogsIncludePattern: new("syslog")})
+		n.StartApp(app, "ann", nil, &pb.LogAggregationContext{RolledLogsIncludePattern: new("syslog")})
 		n.StartContainer(id, task)
 		n.write(id, "stdout", "at the end")
 		n.write(id, "syslog.1", "closed")
@@ -195,7 +197,7 @@ func TestRollingLosesAndRepeatsNothing(t *testing.T) {
 
 func TestRollingGoesOnAfterRecovery(t *testing.T) {
 	story(t, map[string]string{conf.LogRollInterval.Name(): "3600", conf.LogLocalCleanup.Name(): "false"}, func(n *node) {
-		n.StartApp(app, "ann", nil, nil, &pb.LogAggregationContext{RolledLogsIncludePattern: new(".*")})
+		n.StartApp(app, "ann", nil, &pb.LogAggregationContext{RolledLogsIncludePattern: new(".*")})
 		n.write(container(1), "stdout", "done")
 		n.EndContainer(container(1), task, 0)
 		n.StartContainer(container(2), task)
@@ -232,7 +234,7 @@ func TestRestartResumesWhileTheApplicationReturns(t *testing.T) {
 		repair := n.breakRemote()
 		n.runJob(container(1), "before")
 		n.restart()
-		n.StartApp(app, "ann", nil, nil, nil)
+		n.StartApp(app, "ann", nil, nil)
 		n.StartContainer(container(2), task)
 		n.write(container(2), "stdout", "after")
 		repair()
@@ -265,7 +267,7 @@ func TestStalledLogsAreDroppedNearTheDiskLimit(t *testing.T) {
 	story(t, map[string]string{conf.DiskMaxUtilization.Name(): "0"}, func(n *node) {
 		n.breakRemote()
 		running := ids.App{Cluster: 1, Number: 2}.Attempt(1).Container(0, 1)
-		n.StartApp(running.App(), "ann", nil, nil, nil)
+		n.StartApp(running.App(), "ann", nil, nil)
 		n.StartContainer(running, task)
 		n.write(running, "stdout", "in use")
 		n.runJob(container(1), "lost")

@@ -15,7 +15,6 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
-	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 // The pause after a failed last upload doubles from the first to the longest.
@@ -49,7 +48,7 @@ type run struct {
 	containers map[ids.Container]containerState // those with logs left to upload
 }
 
-func (h *Handler) newRun(app ids.App, node ids.Node, record appRecord, creds *tokens.Credentials) *run {
+func (h *Handler) newRun(app ids.App, node ids.Node, record appRecord) *run {
 	log := h.options.Log.With("app", app)
 	r := &run{
 		h: h, app: app, node: node, started: record.Started, log: log,
@@ -63,7 +62,7 @@ func (h *Handler) newRun(app ids.App, node ids.Node, record appRecord, creds *to
 	}
 	r.rolls = h.settings.rollInterval > 0 && r.rolled.include != nil
 	header := logformat.Header{App: app, Node: node, User: record.User, ACLs: record.ACLs}
-	r.uploader = h.store.NewUploader(header, hadoopfs.Identity{User: record.User, Credentials: creds}, r.rolls)
+	r.uploader = h.store.NewUploader(header, hadoopfs.Identity{User: record.User}, r.rolls)
 	return r
 }
 

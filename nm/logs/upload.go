@@ -70,6 +70,7 @@ func (r *run) upload(ctx context.Context, last bool) error {
 		if err := r.h.store.CreateRoot(ctx, func() string { return r.h.settings.rootGroup(ctx) }); err != nil {
 			return fmt.Errorf("setting up the root folder: %w", err)
 		}
+		r.uploader.SetCredentials(r.h.options.Credentials(r.app))
 		if err := r.uploader.Upload(ctx, logs); err != nil {
 			return err
 		}

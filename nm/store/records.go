@@ -56,6 +56,8 @@ type App struct {
 	ServiceData map[string][]byte                `json:"serviceData,omitempty"` // the latest for each auxiliary service
 	NMKeys      map[int32]Proto[*pb.MasterKey]   `json:"nmKeys,omitempty"`      // by attempt
 
+	SystemCredentials []byte `json:"systemCredentials,omitempty"` // the ResourceManager's latest
+
 	Kill  *Kill `json:"kill,omitempty"`  // set once it is to end
 	Ended bool  `json:"ended,omitempty"` // all its containers have
 }

@@ -104,6 +104,21 @@ func (c *Credentials) Add(alias string, token *pb.Token) {
 	c.Tokens[alias] = token
 }
 
+// Updated returns a copy of c in which newer's tokens take the place of those of
+// the same kind and service, whatever their aliases.
+func (c Credentials) Updated(newer Credentials) Credentials {
+	updated := Credentials{Secrets: c.Secrets}
+	for alias, token := range c.Tokens {
+		if newer.Select(token.GetKind(), token.GetService()) == nil {
+			updated.Add(alias, token)
+		}
+	}
+	for alias, token := range newer.Tokens {
+		updated.Add(alias, token)
+	}
+	return updated
+}
+
 // Select returns the token of a kind for a service, or nil.
 func (c Credentials) Select(kind, service string) *pb.Token {
 	for _, alias := range slices.Sorted(maps.Keys(c.Tokens)) {
