@@ -69,12 +69,27 @@ func (s Setting) Err() error {
 
 // Errorf describes what is wrong with the setting, naming its key and line.
 func (s Setting) Errorf(format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	if s.Source.File == "" {
-		return fmt.Errorf("%s: %w", s.Key, err)
-	}
-	return fmt.Errorf("%s: %s: %w", s.Source, s.Key, err)
+	return &Error{s.Source, s.Key, fmt.Errorf(format, args...)}
 }
+
+// An Error is a mistake at a place in the files.
+type Error struct {
+	Source Source // zero for a default and for an override
+	Key    string // empty for a mistake in the XML
+	Err    error
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Key == "":
+		return fmt.Sprintf("%s: %v", e.Source, e.Err)
+	case e.Source.File == "":
+		return fmt.Sprintf("%s: %v", e.Key, e.Err)
+	}
+	return fmt.Sprintf("%s: %s: %v", e.Source, e.Key, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
 
 // A Config is an immutable set of settings, safe for concurrent use.
 type Config struct {

@@ -76,7 +76,7 @@ func (r *fileReader) decode(path string, data []byte, depth int) error {
 	}
 	p := parser{fileReader: r, scanner: s, path: path, nesting: depth}
 	if err := p.parse(); err != nil {
-		return fmt.Errorf("%s:%d: %w", path, s.line(), err)
+		return &Error{Source: Source{path, s.line()}, Err: err}
 	}
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// acceptUnsupported lists the keys whose refusal the operator waives.
-var acceptUnsupported = List("bobbin.accept-unsupported", "")
+// AcceptUnsupported lists the keys whose refusal the operator waives.
+var AcceptUnsupported = List("bobbin.accept-unsupported", "")
 
 // A Finding is a setting that a daemon cannot honour.
 type Finding struct {
@@ -44,13 +44,13 @@ func (r Review) Report(log *slog.Logger) error {
 		keys = append(keys, f.Key)
 	}
 	return fmt.Errorf("refusing to start: these settings restrict access or guard data, and cannot be honoured:%s\n"+
-		"To run without what they give, set %s to %s", lines.String(), acceptUnsupported.Name(), strings.Join(keys, ","))
+		"To run without what they give, set %s to %s", lines.String(), AcceptUnsupported.Name(), strings.Join(keys, ","))
 }
 
 // Review finds the settings that stock's daemon would act on and ours will not.
 func (c *Config) Review(daemon Role) Review {
 	var r Review
-	waived := acceptUnsupported.Get(c)
+	waived := AcceptUnsupported.Get(c)
 	for _, s := range c.Prefixed("") {
 		rule, ok := c.ruleFor(s, daemon)
 		switch {
@@ -58,7 +58,7 @@ func (c *Config) Review(daemon Role) Review {
 		case rule.verdict == notice:
 			r.Notices = append(r.Notices, Finding{s, rule.reason})
 		case slices.ContainsFunc(waived, func(key string) bool { return c.currentName(key) == s.Key }):
-			r.Notices = append(r.Notices, Finding{s, rule.reason + "; waived by " + acceptUnsupported.Name()})
+			r.Notices = append(r.Notices, Finding{s, rule.reason + "; waived by " + AcceptUnsupported.Name()})
 		default:
 			r.Refusals = append(r.Refusals, Finding{s, rule.reason})
 		}
@@ -78,7 +78,7 @@ func (c *Config) ruleFor(s Setting, daemon Role) (rule, bool) {
 		if !r.covers(s.Key) || r.feature != "" && c.inUse(r.feature, daemon) || r.when != nil && !r.when(c, s) {
 			continue
 		}
-		return r, r.verdict != silent && r.daemons&daemon != 0
+		return r, r.verdict >= notice && r.daemons&daemon != 0
 	}
 	return rule{}, false
 }

@@ -9,7 +9,8 @@ import (
 type verdict uint8
 
 const (
-	silent verdict = iota
+	silent  verdict = iota
+	jvmOnly         // silent too
 	notice
 	refusal
 )
@@ -140,7 +141,7 @@ func asksUnixGroups(_ *Config, s Setting) bool {
 
 var silentRules = []rule{
 	// These tune a JVM, its threads and its event queues, or Windows.
-	{keys: keys(`yarn.*thread-count yarn.*threads-count yarn.*pool-size yarn.*threadpool-size-max yarn.*dispatcher.*
+	{verdict: jvmOnly, keys: keys(`yarn.*thread-count yarn.*threads-count yarn.*pool-size yarn.*threadpool-size-max yarn.*dispatcher.*
 		yarn.ipc.* NM.container-localizer.* NM.localizer.address NM.windows-* NM.aux-services.*.system-classes
 		NM.recovery.compaction-interval-secs RM.leveldb-state-store.compaction-interval-secs
 		NM.container-executor.exit-code-file.timeout-ms NM.process-kill-wait.ms yarn.apps.cache.*
@@ -149,10 +150,11 @@ var silentRules = []rule{
 		mapreduce.shuffle.pathcache.* mapreduce.shuffle.listen.queue.size`)},
 	{keys: keys(`hadoop.security.group.mapping`), when: asksUnixGroups},
 	// These pace scheduling by heartbeats or by threads, where ours follows events.
-	{keys: keys(`yarn.scheduler.capacity.schedule-asynchronously.* yarn.scheduler.capacity.per-node-heartbeat.*`)},
+	{verdict: jvmOnly, keys: keys(`yarn.scheduler.capacity.schedule-asynchronously.* yarn.scheduler.capacity.per-node-heartbeat.*
+		yarn.scheduler.fair.assignmultiple yarn.scheduler.fair.*max.assign yarn.scheduler.fair.continuous-scheduling-sleep-ms`)},
 	// These are off by default, though no file of defaults says so.
 	{keys: keys(`yarn.scheduler.capacity.*-override.enable yarn.scheduler.capacity.*auto-*.enabled
-		yarn.scheduler.capacity.*preemption.enabled hadoop.zk.ssl.enabled`), when: is("false")},
+		yarn.scheduler.capacity.*preemption.enabled yarn.scheduler.capacity.application.fail-fast hadoop.zk.ssl.enabled`), when: is("false")},
 	{keys: keys(`yarn.scheduler.fair.* yarn.scheduler.increment-allocation-*`), when: func(c *Config, _ Setting) bool { return c.usesCapacity() }},
 	// These are for clients, masters and other servers.
 	{keys: keys(`yarn.app.mapreduce.* yarn.app.container.* yarn.application.classpath yarn.client.* yarn.minicluster.*

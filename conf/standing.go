@@ -17,6 +17,7 @@ type Appraisal struct {
 	Setting
 	Standing Standing
 	Reason   string // why it is ignored
+	JVMOnly  bool   // it is unused because it tunes a JVM, its threads or its event loops
 }
 
 // Appraise lists all that is set, and then the defaults of the other keys that the daemon honours.
@@ -27,6 +28,8 @@ func (c *Config) Appraise(daemon Role) (all []Appraisal) {
 			a.Standing, a.Reason = Ignored, rule.reason
 		} else if honoured(s.Key, daemon) && readersOf(s.Key)&daemon != 0 {
 			a.Standing = Honoured
+		} else {
+			a.JVMOnly = rule.verdict == jvmOnly
 		}
 		all = append(all, a)
 	}
