@@ -64,7 +64,7 @@ func readSettings(cfg *conf.Config) (*settings, error) {
 		types: types, capacity: types.Proto(capacity), physical: types.Proto(resource.Of(memory.Capacity()>>20, int64(runtime.NumCPU()))),
 		localRoots: localRoots, logRoots: logRoots,
 		site: launch.Site{
-			Whitelist: conf.SplitList(conf.NMEnvWhitelist.Get(cfg)), AdminEnv: adminEnv,
+			Whitelist: cfg.ContainerVariables(), AdminEnv: adminEnv,
 			ForcePath: conf.NMForcePath.Get(cfg), LookupEnv: cfg.LookupEnv,
 		},
 		home:             conf.NMUserHome.Get(cfg),

@@ -2,8 +2,6 @@ package logformat
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -25,32 +23,13 @@ func layoutFor(cfg *conf.Config) layout {
 	if chosen := conf.LogLayout.Get(cfg); chosen != "auto" {
 		return layout(chosen)
 	}
-	version, ok := installedVersion(cfg)
-	since := func(release ...int) bool { return slices.Compare(version[:], release) >= 0 }
-	switch {
-	case !ok || since(3, 3):
+	switch r, found := cfg.InstalledHadoop(); {
+	case !found || r.Since(3, 3):
 		return bucketed
-	case since(3, 2, 1), since(3, 1, 3) && !since(3, 2):
+	case r.Since(3, 2, 1), r.Since(3, 1, 3) && !r.Since(3, 2):
 		return named
 	}
 	return plain
-}
-
-// installedVersion looks where Apache's tarball and Bigtop's packages put YARN's jars.
-func installedVersion(cfg *conf.Config) (v [3]int, ok bool) {
-	home, _ := cfg.LookupEnv("HADOOP_YARN_HOME")
-	if home == "" {
-		return v, false
-	}
-	for _, dir := range []string{"share/hadoop/yarn", "."} {
-		jars, _ := filepath.Glob(filepath.Join(home, dir, "hadoop-yarn-common-*.jar"))
-		for _, jar := range jars {
-			if _, err := fmt.Sscanf(filepath.Base(jar), "hadoop-yarn-common-%d.%d.%d", &v[0], &v[1], &v[2]); err == nil {
-				return v, true
-			}
-		}
-	}
-	return v, false
 }
 
 // format is an entry of yarn.log-aggregation.file-formats.
