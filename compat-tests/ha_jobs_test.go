@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/compat-tests/jobs"
@@ -123,7 +122,7 @@ func disturbJobs(t *testing.T, c *harness.HACluster, disturb func(t *testing.T, 
 		"terasort": func(t harness.T) { jobs.TeraSort(t, c.Cluster, 1_000_000) },
 		"spark":    func(t harness.T) { jobs.Spark(t, c.Cluster, "cluster") },
 	} {
-		t.Run(name, func(t *testing.T) { disturbEachApp(t, c, job, func(app string) { disturb(t, c, app) }) })
+		t.Run(name, func(t *testing.T) { jobs.DisturbEachApp(t, c.Cluster, job, func(app string) { disturb(t, c, app) }) })
 	}
 }
 
@@ -144,35 +143,4 @@ func thereAndBack(t *testing.T, c *harness.HACluster, app string) {
 	stock.AwaitState(t, active)
 	ours.Start(t)
 	ours.AwaitState(t, standby)
-}
-
-// disturbEachApp runs a job, and calls disturb once for each of its applications, when the first task has begun.
-func disturbEachApp(t *testing.T, c *harness.HACluster, job func(harness.T), disturb func(app string)) {
-	withTasks := func() map[string]bool {
-		apps := map[string]bool{}
-		logs, _ := filepath.Glob(filepath.Join(c.Dir, "nm*/logs/*/container_*_000002/stderr"))
-		for _, log := range logs {
-			apps[harness.AppPattern.FindString(log)] = true
-		}
-		return apps
-	}
-	seen, succeeded := withTasks(), make(chan bool, 1)
-	before := len(seen)
-	go func() { succeeded <- harness.Scoped(job) }()
-	for {
-		select {
-		case ok := <-succeeded:
-			if t.Logf("%d applications were disturbed", len(seen)-before); !ok || len(seen) == before {
-				t.Fail()
-			}
-			return
-		case <-time.After(50 * time.Millisecond):
-		}
-		for app := range withTasks() {
-			if !seen[app] {
-				seen[app] = true
-				disturb(app)
-			}
-		}
-	}
 }

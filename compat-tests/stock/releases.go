@@ -25,7 +25,8 @@ var (
 	Hadoop3_5  = Release{Version: "3.5.0", programs: HadoopVersion, extra: []string{"com.fasterxml.jackson.core:jackson-core:2.18.6"}}
 )
 
-// Fetch returns the release's YARN and MapReduce, set up to start quickly. It has no HDFS daemons.
+// Fetch returns the release's YARN and MapReduce, set up to start quickly. It has no HDFS daemons,
+// and of the programs only the examples.
 func (r Release) Fetch(ctx context.Context) (h *Hadoop, err error) {
 	h = &Hadoop{java8: r.java8, programsVersion: r.Version}
 	if r.programs != "" {
@@ -50,7 +51,7 @@ func (r Release) Fetch(ctx context.Context) (h *Hadoop, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.programs, err = MavenAlone(ctx, "hadoop-programs", artifacts(h.programsVersion, "", programModules[:2])...); err != nil {
+	if h.programs, err = MavenAlone(ctx, "hadoop-programs", artifacts(h.programsVersion, "", []string{"mapreduce-examples"})...); err != nil {
 		return nil, err
 	}
 	h.JavaHome, err = Cached("quick-java", []string{quickLauncher, h.Home, h.JavaHome}, func(dir string) error {
