@@ -12,10 +12,11 @@ import (
 type Client struct {
 	Hadoop  *stock.Hadoop
 	ConfDir string
+	Env     []string // such as the user's ticket cache
 }
 
 func (c Client) command(args []string, classpath ...string) Cmd {
-	return Cmd{Args: args, Env: c.Hadoop.Env(c.ConfDir, classpath...)}
+	return Cmd{Args: args, Env: append(c.Hadoop.Env(c.ConfDir, classpath...), c.Env...)}
 }
 
 // Java runs a main class of Hadoop's, such as stock.FsShell.
@@ -68,5 +69,5 @@ func (c Client) SparkSubmit(t T, args ...string) Cmd {
 	}
 	return Cmd{Args: slices.Concat(submit, args), Env: []string{
 		"JAVA_HOME=" + c.Hadoop.JavaHome, "HADOOP_CONF_DIR=" + c.ConfDir, "SPARK_HOME=" + spark.Home, "SPARK_LOCAL_IP=127.0.0.1",
-	}}
+	}}.WithEnv(c.Env...)
 }

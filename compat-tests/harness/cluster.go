@@ -93,15 +93,14 @@ func New(t T, o Options) *Cluster {
 		c.Hadoop, tuning = PlainHadoop(t), nil
 	}
 	own := "/tmp/" + filepath.Base(c.Dir)
-	c.Settings = baseSettings.With(tuning, c.HDFS.Settings, addresses, Settings{
+	c.Settings = baseSettings.With(tuning, c.HDFS.Settings, c.kerberize(t, o.Untuned), addresses, Settings{
 		"hadoop.tmp.dir":                      filepath.Join(c.Dir, "tmp"),
 		"yarn.app.mapreduce.am.staging-dir":   own + "-staging",
 		"yarn.nodemanager.remote-app-log-dir": own + "-logs",
 	}, o.Settings)
 	WriteConf(t, c.ConfDir, c.Settings)
-	rpc := hadooprpc.NewClient(c.Settings["yarn.resourcemanager.address"], hadooprpc.ClientOptions{})
-	t.Cleanup(func() { _ = rpc.Close() })
-	c.rpc = rpc
+	c.shareFolders(t)
+	c.connect(t, Me(t))
 	pairing := cmp.Or(o.Pairing, Current())
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
 	// The default is one folder for the whole host.
@@ -130,7 +129,11 @@ func (c *Cluster) NewNode(t T, kind Kind, extra Settings) *Node {
 
 func (c *Cluster) daemon(name string, kind Kind, role Role, ports []string) *Daemon {
 	return &Daemon{Kind: kind, Dir: filepath.Join(c.Dir, name), Settings: c.Settings, ports: ports, command: func(t T, d *Daemon) Cmd {
-		return DaemonCmd(t, c.Hadoop, d.Kind, role, d.ConfDir())
+		cmd := DaemonCmd(t, c.Hadoop, d.Kind, role, d.ConfDir())
+		if d.Kind == Stock && role == NodeManager && c.HDFS.Kerberos != nil {
+			return c.withSecureIO(t, cmd, d.ConfDir())
+		}
+		return cmd
 	}}
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/protocols"
@@ -128,13 +127,6 @@ func NewHA(t T, z *ZooKeeper, o Options, kinds ...Kind) *HACluster {
 	t.Helper()
 	o.Settings = HASettings(t, z, len(kinds)).With(o.Settings)
 	c := New(t, o)
-	cfg, err := conf.FromMap(c.Settings)
-	Check(t, err)
-	link := client.NewLink(client.Endpoint{
-		Addrs: conf.RMAddress.Dial(cfg), Retry: client.Retry{MaxWait: patience, Interval: 100 * time.Millisecond},
-	}, hadooprpc.ClientOptions{}, nil)
-	t.Cleanup(func() { _ = link.Close() })
-	c.rpc = link
 	return &HACluster{c, c.newRMs(t, kinds)}
 }
 

@@ -35,7 +35,8 @@ var run struct {
 	hdfs    shared[*HDFS]
 	cluster shared[*Cluster]
 
-	zooKeeper shared[*ZooKeeper]
+	secureHDFS shared[*HDFS]
+	zooKeeper  shared[*ZooKeeper]
 }
 
 // Main runs a package's tests once for each pairing that $BOBBIN_PAIRINGS names, and exits.
@@ -65,6 +66,7 @@ func Command(body func(T)) {
 		run.dir = startReaper(t)
 		t.Cleanup(run.zooKeeper.close)
 		t.Cleanup(run.hdfs.close)
+		t.Cleanup(run.secureHDFS.close)
 		t.Cleanup(run.cluster.close)
 		body(t)
 	}) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path"
 	"path/filepath"
 	"strings"
@@ -21,6 +20,8 @@ type HDFS struct {
 	Settings  Settings  // what a client needs
 	NameNodes []*Daemon // two under HA, where the first starts active
 	DataNode  *Daemon
+	Kerberos  *Kerberos // nil unless it is secure
+	KMS       *Daemon   // nil unless Security asks for one
 
 	hadoop    *stock.Hadoop
 	addresses []string
@@ -58,16 +59,29 @@ func StartHDFS(t T, extra Settings) *HDFS {
 
 func startHDFS(t T, hadoop *stock.Hadoop, extra Settings) *HDFS {
 	t.Helper()
+	h, addresses := layOutHDFS(t, hadoop)
+	h.start(t, addresses, extra)
+	return h
+}
+
+func layOutHDFS(t T, hadoop *stock.Hadoop) (*HDFS, Settings) {
+	t.Helper()
 	address := FreeAddress(t)
 	h := &HDFS{URI: "hdfs://" + address, hadoop: hadoop, addresses: []string{address}}
-	h.start(t, Settings{"dfs.namenode.rpc-address": address, "dfs.namenode.http-address": FreeAddress(t)}, extra)
-	return h
+	return h, Settings{"dfs.namenode.rpc-address": address, "dfs.namenode.http-address": FreeAddress(t)}
 }
 
 // StartHAHDFS starts a file system for t alone, with two NameNodes under the name service "ha".
 func StartHAHDFS(t T, extra Settings) *HDFS {
 	t.Helper()
-	h := &HDFS{URI: "hdfs://ha", hadoop: Hadoop(t)}
+	h, addresses := layOutHAHDFS(t, Hadoop(t))
+	h.start(t, addresses, extra)
+	return h
+}
+
+func layOutHAHDFS(t T, hadoop *stock.Hadoop) (*HDFS, Settings) {
+	t.Helper()
+	h := &HDFS{URI: "hdfs://ha", hadoop: hadoop}
 	s := Settings{
 		"dfs.nameservices":                      "ha",
 		"dfs.ha.namenodes.ha":                   "nn0,nn1",
@@ -79,8 +93,7 @@ func StartHAHDFS(t T, extra Settings) *HDFS {
 		s["dfs.namenode.rpc-address.ha."+id] = address
 		s["dfs.namenode.http-address.ha."+id] = FreeAddress(t)
 	}
-	h.start(t, s, extra)
-	return h
+	return h, s
 }
 
 func (h *HDFS) start(t T, addresses, extra Settings) {
@@ -90,6 +103,12 @@ func (h *HDFS) start(t T, addresses, extra Settings) {
 	server := hdfsServerSettings.With(h.Settings, Settings{"hadoop.tmp.dir": "${user.dir}"})
 	dataPorts := []string{"dfs.datanode.address", "dfs.datanode.ipc.address", "dfs.datanode.http.address"}
 	h.DataNode = stockDaemon(h.hadoop, filepath.Join(dir, "datanode"), stock.DataNode, server.With(freeAddresses(t, dataPorts...)), dataPorts[0])
+	if h.Kerberos != nil && h.Kerberos.Security.Capture != nil {
+		capture, data := h.Kerberos.Security.Capture, h.DataNode.Settings[dataPorts[0]]
+		server["dfs.namenode.rpc-bind-host"], h.DataNode.Settings[dataPorts[0]] = HiddenHost, hidden(data)
+		capture.Relay(t, "namenode", h.addresses[0])
+		capture.Relay(t, "datanode", data)
+	}
 	for i := range h.addresses {
 		s, port := server, "dfs.namenode.rpc-address"
 		if len(h.addresses) > 1 {
@@ -116,7 +135,7 @@ func (h *HDFS) format(t T) {
 	t.Helper()
 	first := h.NameNodes[0]
 	first.Set(t, nil)
-	format := Client{h.hadoop, first.ConfDir()}.Java(stock.NameNode, "-format", "-force")
+	format := h.admin(t, first).Java(stock.NameNode, "-format", "-force")
 	format.Dir = first.Dir
 	format.Run(t)
 	for _, d := range h.NameNodes[1:] {
@@ -154,15 +173,17 @@ func (h *HDFS) haAdmin(t T, transition string, i int) {
 	if transition == "-transitionToActive" {
 		args = append(args, "--forceactive") // or it waits to hear from a dead peer
 	}
-	Client{h.hadoop, h.NameNodes[i].ConfDir()}.Java(args...).Run(t)
+	h.admin(t, h.NameNodes[i]).Java(args...).Run(t)
 }
 
 // Client connects as the superuser, sparing a test the JVM of `hadoop fs`.
 func (h *HDFS) Client(t T) *hdfs.Client {
 	t.Helper()
-	me, err := user.Current()
-	Check(t, err)
-	fs, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: h.addresses, User: me.Username})
+	options := hdfs.ClientOptions{Addresses: h.addresses, User: Me(t)}
+	if h.Kerberos != nil {
+		options = h.Kerberos.superuserOptions(h.addresses)
+	}
+	fs, err := hdfs.NewClient(options)
 	Check(t, err)
 	t.Cleanup(func() { _ = fs.Close() })
 	return fs
