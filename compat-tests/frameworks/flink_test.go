@@ -1,0 +1,104 @@
+package frameworks
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+)
+
+const flinkSettings = `
+jobmanager.memory.process.size: 1024m
+taskmanager.memory.process.size: 1024m
+parallelism.default: 2
+jobmanager.bind-host: localhost
+taskmanager.bind-host: localhost
+rest.bind-address: localhost
+execution.checkpointing.interval: 500ms
+execution.checkpointing.dir: %s
+yarn.heartbeat.interval: 1
+`
+
+const flinkLogging = `
+rootLogger.level = INFO
+rootLogger.appenderRef.main.ref = main
+appender.main.name = main
+appender.main.type = Console
+appender.main.layout.type = PatternLayout
+appender.main.layout.pattern = %d %p %c{1}: %m%n
+`
+
+// The kill comes once some output is committed. So a job that lost its state, or began again, would write lines twice.
+func flinkOutlivesATaskManager(t *testing.T, c *harness.Cluster) {
+	const numbers, keys = 20_000, 10
+	lib, err := stock.FetchFlink(t.Context())
+	harness.Check(t, err)
+	jar, err := harness.PlainHadoop(t).Compile(t.Context(), "flinkjob", lib+"/*")
+	harness.Check(t, err)
+	conf, dir := harness.TempDir(t, "flink"), c.HDFS.TempDir(t)
+	harness.WriteFile(t, filepath.Join(conf, "config.yaml"), fmt.Sprintf(flinkSettings, c.HDFS.URI+dir+"/checkpoints"))
+	logging := harness.WriteFile(t, filepath.Join(conf, "log4j.properties"), flinkLogging)
+	// As in Flink's own script, its jars come before Hadoop's.
+	app := c.Java("-Dlog4j.configurationFile="+logging, "org.apache.flink.client.cli.CliFrontend", "run", "-t", "yarn-application",
+		"-c", "RunningCounts", jar, fmt.Sprint(numbers), fmt.Sprint(keys), c.HDFS.URI+dir+"/out").
+		WithEnv("FLINK_CONF_DIR="+conf, "FLINK_LIB_DIR="+lib, "CLASSPATH="+lib+"/*:"+c.ConfDir+":"+c.Hadoop.Lib()+"/*").Run(t).App(t)
+
+	harness.Eventually(t, "committed output", func() error {
+		if len(flinkOutput(t, c, dir+"/out")) == 0 {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+	harness.Check(t, syscall.Kill(javaProcess(t, c, app, "YarnTaskExecutorRunner"), syscall.SIGKILL))
+	c.RequireSuccess(t, app)
+
+	var want []string
+	for i := range numbers {
+		want = append(want, fmt.Sprintln(i%keys, i/keys+1))
+	}
+	slices.Sort(want)
+	if got := flinkOutput(t, c, dir+"/out"); !slices.Equal(got, want) {
+		t.Errorf("got %d lines, %d of them distinct; want each of %d once", len(got), len(slices.Compact(got)), len(want))
+	}
+	if ran := len(c.ContainerLogs(app, "taskmanager.out")); ran != 3 {
+		t.Errorf("%d task managers ran, want two and a replacement", ran)
+	}
+}
+
+// flinkOutput returns the committed lines, sorted.
+func flinkOutput(t *testing.T, c *harness.Cluster, dir string) (lines []string) {
+	fs := c.HDFS.Client(t)
+	defer fs.Close()
+	files, err := fs.ReadDir(dir)
+	if !errors.Is(err, os.ErrNotExist) {
+		harness.Check(t, err)
+	}
+	for _, f := range files {
+		if strings.HasPrefix(f.Name(), "part-") {
+			text, err := fs.ReadFile(dir + "/" + f.Name())
+			harness.Check(t, err)
+			lines = slices.AppendSeq(lines, strings.Lines(string(text)))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// javaProcess returns the id of one of an application's JVMs that runs the given main class.
+func javaProcess(t *testing.T, c *harness.Cluster, app, class string) int {
+	for _, pid := range c.Processes(app) {
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended
+		if strings.Contains(string(line), "."+class+"\x00") {
+			return pid
+		}
+	}
+	t.Fatalf("no process of %s runs %s", app, class)
+	return 0
+}
