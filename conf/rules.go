@@ -81,7 +81,6 @@ var dormantRules = []rule{
 	under("RM.submission-preprocessor.enabled", `RM.submission-preprocessor.*`),
 	under("RM.application-tag-based-placement.enable", `RM.application-tag-based-placement.username.whitelist`),
 	under("yarn.scheduler.configuration.store.class", `yarn.scheduler.configuration.*`),
-	under("yarn.system-metrics-publisher.enabled", `RM.system-metrics-publisher.* yarn.rm.system-metrics-publisher.* NM.emit-container-events`),
 	under("yarn.webapp.ui2.enable", `yarn.webapp.ui2.*`),
 }
 
@@ -152,6 +151,8 @@ var silentRules = []rule{
 	// These pace scheduling by heartbeats or by threads, where ours follows events.
 	{verdict: jvmOnly, keys: keys(`yarn.scheduler.capacity.schedule-asynchronously.* yarn.scheduler.capacity.per-node-heartbeat.*
 		yarn.scheduler.fair.assignmultiple yarn.scheduler.fair.*max.assign yarn.scheduler.fair.continuous-scheduling-sleep-ms`)},
+	// These pace the timeline's batches, which we send as they gather, or choose what goes to its version 2.
+	{keys: keys(`RM.system-metrics-publisher.timeline-server-v1.* yarn.rm.system-metrics-publisher.* NM.emit-container-events`)},
 	// These are off by default, though no file of defaults says so.
 	{keys: keys(`yarn.scheduler.capacity.*-override.enable yarn.scheduler.capacity.*auto-*.enabled
 		yarn.scheduler.capacity.*preemption.enabled yarn.scheduler.capacity.application.fail-fast hadoop.zk.ssl.enabled`), when: is("false")},
@@ -179,7 +180,7 @@ const (
 
 var noticeRules = []rule{
 	tell(daemons, `bobbin.*`, "Bobbin has no such key"),
-	tell(daemons, `yarn.timeline-service.enabled`, "nothing is published to the timeline service"),
+	tell(NodeManager, `yarn.timeline-service.enabled`, TimelineDiscards).onlyIf(func(c *Config, _ Setting) bool { return TimelineSpeaks(c, 2) }),
 	tell(daemons, `yarn.federation.enabled`, "federation is not supported"),
 	{keys: keys(`yarn.timeline-service.* yarn.federation.*`)},
 	tell(ResourceManager, `RM.reservation-system.enable`, "reservations are not supported"),

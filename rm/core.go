@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/store"
+	"github.com/bobbin-yarn/bobbin/rm/timeline"
 )
 
 // pieceSize is how many reports a list takes in one turn, so that it never stalls scheduling.
@@ -19,6 +20,7 @@ const pieceSize = 32
 type core struct {
 	store    *store.Store
 	launcher *launcher
+	timeline *timeline.Publisher // nil if the cluster reports no events
 	log      *slog.Logger
 
 	listing chan struct{} // full while a long list is being made
@@ -68,6 +70,9 @@ func (k *core) carryOut(effects cluster.Effects) {
 	}
 	for _, master := range effects.Stops {
 		k.launcher.stop(master)
+	}
+	if !effects.Events.Empty() {
+		k.timeline.Publish(&effects.Events)
 	}
 	for _, note := range effects.Notes {
 		k.log.Info(note.Message, note.Details...)

@@ -32,6 +32,7 @@ type Daemon struct {
 	zooKeeper *zookeeper.Settings // nil if nothing needs it
 	ha        *ha.Controller      // nil without HA
 	ports     ports
+	publishing
 	proxyPort *listen.Relay
 	tasks     *errgroup.Group
 }
@@ -72,7 +73,7 @@ func (d *Daemon) begin(ctx context.Context, backend store.Backend) (err error) {
 	if d.auth, err = auth.New(d.cfg, d.log); err != nil {
 		return err
 	}
-	if err := errors.Join(d.chooseStore(), d.openPorts(ctx)); err != nil {
+	if err := errors.Join(d.chooseStore(), d.openPorts(ctx), d.startTimeline(ctx)); err != nil {
 		return err
 	}
 	if conf.RMHAEnabled.Get(d.cfg) {

@@ -17,6 +17,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
+	"github.com/bobbin-yarn/bobbin/rm/timeline"
 	"github.com/bobbin-yarn/bobbin/rm/web"
 	"github.com/bobbin-yarn/bobbin/rm/web/metrics"
 	"github.com/bobbin-yarn/bobbin/rm/web/proxy"
@@ -100,8 +101,12 @@ func (f *front) serve(ctx context.Context, main, masters http.Handler) error {
 	for _, path := range []string{"", "/{$}", "/info", "/info/{$}"} {
 		mux.Handle("GET "+rest.Prefix+path, rest.Info(&f.Daemon))
 	}
+	gated := f.Gate.Wrap(mux)
+	if conf.TimelineSpeaks(f.Conf, 2) {
+		gated = timeline.WithCollector(gated)
+	}
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return httpd.Serve(ctx, f.port, f.Gate.Wrap(mux), f.log) })
+	tasks.Go(func() error { return httpd.Serve(ctx, f.port, gated, f.log) })
 	tasks.Go(func() error { return httpd.Serve(ctx, f.proxyPort, f.Gate.Wrap(masters), f.log) })
 	return tasks.Wait()
 }

@@ -126,6 +126,7 @@ func (s *masterService) allocate(ctx context.Context, request, b []byte) ([]byte
 		Limit:                          s.types.Proto(reply.Headroom),
 		NumClusterNodes:                new(int32(reply.ClusterNodes)),
 		ApplicationPriority:            &pb.Priority{Priority: &reply.Priority},
+		CollectorInfo:                  s.collectorInfo(),
 		EnhancedHeadroom: &pb.EnhancedHeadroom{
 			TotalPendingCount: new(int32(reply.ClusterPending)), TotalActiveCores: new(int32(reply.ClusterCores)),
 		},

@@ -21,6 +21,7 @@ type settings struct {
 	hosts     cluster.Hosts
 	nodeSizes []cluster.NodeSize
 	profiles  map[string]resource.Vector // nil while the feature is off
+	collects  bool                       // masters have entities for version 2 of the timeline service
 }
 
 func readSettings(cfg *conf.Config, log *slog.Logger) (*settings, error) {
@@ -28,7 +29,7 @@ func readSettings(cfg *conf.Config, log *slog.Logger) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{cfg: cfg, types: &types, cluster: clusterConfig(cfg, &types)}
+	s := &settings{cfg: cfg, types: &types, cluster: clusterConfig(cfg, &types), collects: conf.TimelineSpeaks(cfg, 2)}
 	if s.queues, err = readQueues(cfg, &types, log); err != nil {
 		return nil, err
 	}

@@ -70,6 +70,7 @@ func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.
 	webAddress := c.ports.of(conf.RMWebAddress).Advertised().String()
 	settings.cluster.WebURL = "http://" + webAddress
 	settings.cluster.ProxyURL = "http://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
+	settings.cluster.Publishing = c.level
 	books := settings.openBooks(state)
 
 	s := &services{settings: settings, auth: c.auth, log: log}
@@ -108,6 +109,7 @@ func (c *candidate) startTerm(ctx context.Context, cfg *conf.Config, mandate *ha
 	}
 	begun := books.Begun()
 	s.core = newCore(books, records, launcher, c.log)
+	s.core.timeline = c.timeline
 	t.tasks.Go(func() error { s.core.run(t.ctx); return nil })
 	t.tasks.Go(func() error { return records.Run(t.ctx, s.core, checks) })
 	if err := s.core.await(t.ctx, begun); err != nil {

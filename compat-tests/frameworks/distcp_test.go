@@ -11,10 +11,12 @@ import (
 func distCpCopiesATree(t *testing.T, c *harness.Cluster) {
 	dir, large := c.HDFS.TempDir(t), make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(large) // it never fails
-	files := map[string]string{"empty": "", "a/b/größe 1.txt": "text\n", "a/large": string(large), "same": "already there"}
+	files := map[string]string{"a/b/größe 1.txt": "text\n", "a/large": string(large), "same": "already there"}
 	for name, data := range files {
 		c.HDFS.Write(t, dir+"/from/"+name, []byte(data))
 	}
+	files["empty"] = ""
+	harness.Check(t, c.HDFS.Client(t).CreateEmptyFile(dir+"/from/empty"))
 	c.HDFS.Write(t, dir+"/to/same", []byte(files["same"]))
 	c.HDFS.Write(t, dir+"/to/a/large", []byte("outdated"))
 

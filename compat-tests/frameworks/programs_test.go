@@ -9,7 +9,10 @@ import (
 // TestPrograms runs the programs that need nothing but a cluster with default settings.
 func TestPrograms(t *testing.T) {
 	run := func(name string, scenario func(*testing.T, *harness.Cluster)) {
-		t.Run(name, func(t *testing.T) { scenario(t, harness.Shared(t)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, harness.Shared(t))
+		})
 	}
 	run("Streaming", streamingCountsWords)
 	run("DistCp", distCpCopiesATree)

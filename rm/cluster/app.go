@@ -133,6 +133,7 @@ func (c *Cluster) retire(a *app) {
 		c.sched.Remove(a.slot, outcomes[a.state])
 	}
 	c.summarize(a)
+	c.publishApp(a, AppFinished, a.verdict.at)
 	a.retired, a.slot, a.context = true, nil, pruned(a.context)
 	a.containers, a.released, a.masterAsks = roster{}, nil, nil
 	a.logsDue = c.now.Add(c.cfg.LogStatusTimeout)

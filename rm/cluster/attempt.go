@@ -174,6 +174,7 @@ func (c *Cluster) Unreachable(master Grant, sent bool) bool {
 		return false
 	}
 	c.note("placing a master anew, since its node is silent", "attempt", t.id, "node", master.Node.ID)
+	c.publishContainer(k, new(newStatus(k.id(), pb.ContainerState_C_COMPLETE, exitAborted, "Its node fell silent before the launch")))
 	c.takeBack(k)
 	t.state, t.master, t.launching = attemptScheduled, nil, false
 	return true
@@ -184,6 +185,7 @@ func (c *Cluster) markLaunched(t *attempt) {
 	c.heardFrom(t)
 	if a := t.app; a.launched.IsZero() {
 		a.launched = c.now
+		c.publishApp(a, AppLaunched, c.now)
 		c.record(a.write())
 	}
 }

@@ -63,6 +63,7 @@ type Effects struct {
 	Launches []Launch      // to start, and answer with [Cluster.Launched]
 	Stops    []Grant       // masters to stop without waiting for their node's heartbeat
 	Notes    []Note
+	Events   Events // to publish
 }
 
 // Note is a line for the log.

@@ -37,6 +37,8 @@ type Config struct {
 	// AutoUpdate sends containers' increases to their nodes, so that masters need not.
 	AutoUpdate bool
 
+	Publishing Publishing
+
 	LogAggregation   bool
 	LogStatusTimeout time.Duration
 

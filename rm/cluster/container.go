@@ -132,6 +132,7 @@ func (c *Cluster) handOver(k *container, signer *Signer) Grant {
 	n := k.node
 	k.state, k.expires = handedOver, signer.Expiry.Sub(c.started)
 	k.app.nodes.add(n.serial)
+	c.publishContainer(k, nil)
 	if n.unused.place == 0 { // else it rings sooner
 		c.timers.set(&n.unused, signer.Expiry, func() { c.expireGrants(n) })
 	}
@@ -173,6 +174,7 @@ func (c *Cluster) revoke(k *container, exit int32, why string) {
 // it keeps it, in case we restart, until the master has shown that it knows.
 func (c *Cluster) complete(k *container, status *status, reported bool) {
 	c.remember(k, status)
+	c.publishContainer(k, status)
 	c.unbook(k)
 	c.sched.Release(k.slot)
 	done := completion{id: status.id}

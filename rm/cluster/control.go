@@ -106,6 +106,7 @@ func (c *Cluster) move(a *app, queue string) error {
 		return err
 	}
 	a.amend(func(context *pb.ApplicationSubmissionContext) { context.Queue = new(a.slot.Queue()) })
+	c.publishApp(a, AppUpdated, c.now)
 	return nil
 }
 
@@ -136,6 +137,7 @@ func (c *Cluster) setPriority(by Caller, a *app, priority int32) error {
 	priority, err := c.sched.SetPriority(a.slot, by.User, priority)
 	if err == nil {
 		a.amend(func(context *pb.ApplicationSubmissionContext) { context.Priority = &pb.Priority{Priority: &priority} })
+		c.publishApp(a, AppUpdated, c.now)
 	}
 	return err
 }

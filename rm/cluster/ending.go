@@ -34,6 +34,7 @@ func (c *Cluster) endAttempt(t *attempt, end ending) {
 func (c *Cluster) closeAttempt(t *attempt) {
 	a := t.app
 	t.state, t.closed = t.end.state, true
+	c.publishAttempt(t)
 	t.lastReply, t.introduced = nil, introductions{}
 	c.timers.stop(&t.silence)
 	if t.master != nil && !t.masterExited && !t.launching {

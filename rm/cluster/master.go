@@ -32,9 +32,13 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 	}
 	c.markLaunched(t)
 	c.audit(a, "Register App Master", "ApplicationMasterService", nil, "APPATTEMPTID", id)
+	if a.state != pb.YarnApplicationState_RUNNING {
+		c.publishApp(a, AppRunning, c.now)
+	}
 	a.state, t.state, t.registered = pb.YarnApplicationState_RUNNING, attemptRunning, true
 	t.host, t.port, t.trackingURL = req.GetHost(), req.GetRpcPort(), req.GetTrackingUrl()
 	t.responseID, t.lastReply, t.introduced = 0, nil, introductions{}
+	c.publishAttempt(t)
 
 	welcome := &Welcome{
 		Queue: a.queue(), MaxAllocation: c.MaxAllocation(a.queue()), CountsCores: !c.sched.Tree().Calculator.MemoryOnly(),

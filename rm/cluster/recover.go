@@ -49,6 +49,7 @@ func (c *Cluster) recoverApps(state *store.State) {
 		for _, attempt := range state.Attempts[id] {
 			c.recoverAttempt(a, attempt)
 		}
+		c.publishRecovered(a)
 		if a.verdict == nil {
 			a.foreign = withUnknown(&pb.ApplicationStateData{CallerContext: record.CallerContext, StartTime: record.StartTime}, record)
 			c.resume(a)

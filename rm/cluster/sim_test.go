@@ -43,6 +43,7 @@ type sim struct {
 	launches                 []Launch
 	stops                    []Grant
 	fleet                    []*fakeNode
+	published                []Events
 }
 
 // disk is a backend that can be made to refuse.
@@ -115,6 +116,9 @@ func (s *sim) settle() {
 		s.Schedule()
 		s.audit()
 		effects := s.TakeEffects()
+		if !effects.Events.Empty() {
+			s.published = append(s.published, effects.Events)
+		}
 		s.store.Queue(effects.Writes)
 		s.launches, s.stops = append(s.launches, effects.Launches...), append(s.stops, effects.Stops...)
 		busy = s.schedulingDue()

@@ -74,6 +74,9 @@ func (c *Cluster) SubmitFor(by Caller, other *scheduler.User, context *pb.Applic
 		c.setDeadline(a, c.now.Add(placement.Lifetime))
 	}
 	c.persist(a.write().Optional(), func(err error) {
+		if err == nil {
+			c.publishApp(a, AppCreated, a.submitted)
+		}
 		switch {
 		case a.verdict != nil: // killed in the meantime
 		case err != nil:
