@@ -21,7 +21,7 @@ type Release struct {
 var (
 	Hadoop2_10 = Release{Version: "2.10.2", java8: true}
 	Hadoop3_1  = Release{Version: "3.1.4", java8: true}
-	Hadoop3_3  = Release{Version: "3.3.6"}
+	Hadoop3_3  = Release{Version: "3.3.6", java8: true}
 	Hadoop3_5  = Release{Version: "3.5.0", programs: HadoopVersion, extra: []string{"com.fasterxml.jackson.core:jackson-core:2.18.6"}}
 )
 
