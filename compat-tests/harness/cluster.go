@@ -32,7 +32,8 @@ type Cluster struct {
 	RM       *Daemon
 	NMs      []*Node
 
-	rpc hadooprpc.Invoker
+	rpc   hadooprpc.Invoker
+	tuned bool
 }
 
 // Node is an NM.
@@ -81,7 +82,7 @@ func Start(t T, o Options) *Cluster {
 // New lays out a cluster without starting a daemon.
 func New(t T, o Options) *Cluster {
 	t.Helper()
-	c := &Cluster{HDFS: o.HDFS}
+	c := &Cluster{HDFS: o.HDFS, tuned: !o.Untuned}
 	if c.HDFS == nil {
 		c.HDFS = SharedHDFS(t)
 	}
@@ -103,8 +104,7 @@ func New(t T, o Options) *Cluster {
 	c.connect(t, Me(t))
 	pairing := cmp.Or(o.Pairing, Current())
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
-	// The default is one folder for the whole host.
-	c.RM.Settings = Settings{"yarn.node-attribute.fs-store.root-dir": "file://" + c.RM.Dir + "/attributes"}.With(c.Settings)
+	c.RM.Settings = OwnAttributes(c.RM.Dir).With(c.Settings)
 	for i := range cmp.Or(o.Nodes, 2) {
 		c.NewNode(t, pairing.NMs[i%2], o.NodeSettings[i])
 	}
@@ -129,6 +129,9 @@ func (c *Cluster) NewNode(t T, kind Kind, extra Settings) *Node {
 
 func (c *Cluster) daemon(name string, kind Kind, role Role, ports []string) *Daemon {
 	return &Daemon{Kind: kind, Dir: filepath.Join(c.Dir, name), Settings: c.Settings, ports: ports, command: func(t T, d *Daemon) Cmd {
+		if d.Kind == Stock && role == ResourceManager && c.tuned {
+			return c.serialRM(t, d)
+		}
 		cmd := DaemonCmd(t, c.Hadoop, d.Kind, role, d.ConfDir())
 		if d.Kind == Stock && role == NodeManager && c.HDFS.Kerberos != nil {
 			return c.withSecureIO(t, cmd, d.ConfDir())

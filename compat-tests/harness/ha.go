@@ -77,7 +77,7 @@ func (c *Cluster) newRMs(t T, kinds []Kind) (rms []*RM) {
 	for i, kind := range kinds {
 		id := fmt.Sprint("rm", i+1)
 		rm := &RM{c.daemon(id, kind, ResourceManager, []string{conf.RMAdminAddress.Name() + "." + id}), id}
-		rm.Settings = rm.Settings.With(Settings{"yarn.resourcemanager.ha.id": id, "yarn.node-attribute.fs-store.root-dir": "file://" + rm.Dir + "/attributes"})
+		rm.Settings = rm.Settings.With(OwnAttributes(rm.Dir), Settings{"yarn.resourcemanager.ha.id": id})
 		rms = append(rms, rm)
 	}
 	t.Cleanup(func() {

@@ -11,10 +11,9 @@ import (
 func LoneRM(t T, kind Kind, settings Settings, flags ...string) *Daemon {
 	t.Helper()
 	dir := TempDir(t, "rm")
-	settings = freeAddresses(t, rmPorts...).With(Settings{
-		"yarn.resourcemanager.hostname":         "localhost",
-		"hadoop.tmp.dir":                        filepath.Join(dir, "tmp"),
-		"yarn.node-attribute.fs-store.root-dir": "file://" + dir + "/attributes",
+	settings = freeAddresses(t, rmPorts...).With(OwnAttributes(dir), Settings{
+		"yarn.resourcemanager.hostname": "localhost",
+		"hadoop.tmp.dir":                filepath.Join(dir, "tmp"),
 	}, settings)
 	return &Daemon{Kind: kind, Dir: dir, Settings: settings, ports: rmPorts, command: func(t T, d *Daemon) Cmd {
 		cmd := DaemonCmd(t, PlainHadoop(t), kind, ResourceManager, d.ConfDir())

@@ -24,6 +24,15 @@ func findJavaHome() (string, error) {
 
 // Compile builds every Java file below sourceDir against Hadoop and returns the path of a cached jar.
 func (h *Hadoop) Compile(ctx context.Context, sourceDir string, classpath ...string) (string, error) {
+	return h.compile(ctx, "17", sourceDir, classpath)
+}
+
+// CompileForJava8 is Compile for a program that older releases run too.
+func (h *Hadoop) CompileForJava8(ctx context.Context, sourceDir string) (string, error) {
+	return h.compile(ctx, "8", sourceDir, nil)
+}
+
+func (h *Hadoop) compile(ctx context.Context, java, sourceDir string, classpath []string) (string, error) {
 	classpath = append([]string{h.Lib() + "/*"}, classpath...)
 	var files, texts []string
 	err := filepath.WalkDir(sourceDir, func(path string, _ fs.DirEntry, err error) error {
@@ -40,7 +49,7 @@ func (h *Hadoop) Compile(ctx context.Context, sourceDir string, classpath ...str
 	name := filepath.Base(sourceDir)
 	dir, err := Cached("jar-"+name, [][]string{texts, classpath}, func(dir string) error {
 		classes := filepath.Join(dir, "classes")
-		args := []string{"-J-XX:TieredStopAtLevel=1", "-proc:none", "--release", "17", "-encoding", "UTF-8", "-d", classes, "-cp", strings.Join(classpath, ":")}
+		args := []string{"-J-XX:TieredStopAtLevel=1", "-proc:none", "--release", java, "-encoding", "UTF-8", "-d", classes, "-cp", strings.Join(classpath, ":")}
 		if err := run(ctx, filepath.Join(h.JavaHome, "bin/javac"), append(args, files...)...); err != nil {
 			return err
 		}

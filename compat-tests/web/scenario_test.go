@@ -76,12 +76,10 @@ type cast struct{ failed, finished, running, waiting string }
 func (s *session) fill(queue string, fit int) (apps cast) {
 	s.stage = "fill"
 	apps.failed = s.newApp("bob")
-	resume := s.holdHeartbeats()
 	s.change("bob", post, rest+"/apps", `<application-submission-context><application-id>`+apps.failed+`</application-id>
 		<application-name>broken</application-name><queue>default</queue><max-app-attempts>1</max-app-attempts>
 		<am-container-spec><commands><command>exit 3</command></commands></am-container-spec>
 		<resource><memory>512</memory><vCores>1</vCores></resource></application-submission-context>`)
-	resume(apps.failed)
 	s.awaitState(apps.failed, "FAILED")
 	finished, master := s.start(job{user: "bob", queue: "default", kind: "SPARK"})
 	s.finish(finished, master)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -135,19 +134,6 @@ func (s *session) await(url, pattern string) {
 
 func (s *session) awaitState(app, state string) { s.await(rest+"/apps/"+app+"/state", `"`+state+`"`) }
 
-// holdHeartbeats freezes the node under stock's RM, until resume has seen the application's attempt scheduled.
-// If a heartbeat grants the master's container before that, stock drops the grant and the application waits for ever.
-func (s *session) holdHeartbeats() (resume func(app string)) {
-	if s.RM.Kind != harness.Stock {
-		return func(string) {}
-	}
-	s.NMs[0].Signal(s.t, syscall.SIGSTOP)
-	return func(app string) {
-		s.await(rest+"/apps/"+app+"/appattempts", `"appAttemptState":"(SCHEDULED|ALLOCATED)`)
-		s.NMs[0].Signal(s.t, syscall.SIGCONT)
-	}
-}
-
 func (s *session) newApp(user string) string {
 	s.t.Helper()
 	var reply struct {
@@ -194,9 +180,7 @@ func (s *session) submit(j job) string {
 // start submits a job and registers as its master.
 func (s *session) start(j job) (string, *client.Master) {
 	s.t.Helper()
-	resume := s.holdHeartbeats()
 	app := s.submit(j)
-	resume(app)
 	var data []byte
 	harness.Eventually(s.t, "the master of "+app, func() (err error) {
 		data, err = os.ReadFile(s.tokenFile(app))
