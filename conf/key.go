@@ -33,6 +33,9 @@ func Declared() []Declaration {
 	return all
 }
 
+// Covers reports whether the key is this one, or of its family.
+func (d Declaration) Covers(key string) bool { return match(d.Name, key) }
+
 // Means reports whether text spells the key's default.
 func (d Declaration) Means(text string) bool {
 	got, err := d.parse(text)

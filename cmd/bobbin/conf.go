@@ -54,15 +54,20 @@ func inspectedConfig(cmd *cobra.Command, file, daemon string) (*conf.Config, err
 	if file != "" {
 		return conf.LoadFile(file)
 	}
-	role, ok := map[string]conf.Role{
-		"":                conf.Client | conf.ResourceManager | conf.NodeManager,
-		"resourcemanager": conf.ResourceManager,
-		"nodemanager":     conf.NodeManager,
-	}[daemon]
-	if !ok {
-		return nil, exitError{2, fmt.Errorf("--daemon is resourcemanager or nodemanager, not %q", daemon)}
+	role, err := daemonRole(daemon, conf.Client|conf.ResourceManager|conf.NodeManager)
+	if err != nil {
+		return nil, err
 	}
 	return conf.Load(cmd.Context(), cmp.Or(confDir(cmd), dev.RunningConfDir()), role)
+}
+
+// daemonRole reads the flag --daemon.
+func daemonRole(name string, unset conf.Role) (conf.Role, error) {
+	role, ok := map[string]conf.Role{"": unset, "resourcemanager": conf.ResourceManager, "nodemanager": conf.NodeManager}[name]
+	if !ok {
+		return 0, exitError{2, fmt.Errorf("--daemon is resourcemanager or nodemanager, not %q", name)}
+	}
+	return role, nil
 }
 
 func printSetting(w io.Writer, s conf.Setting, asJSON bool) error {

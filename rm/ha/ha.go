@@ -108,12 +108,8 @@ func Elected(cfg *conf.Config) bool { return conf.RMHAEnabled.Get(cfg) && conf.R
 func New(o Options) (*Controller, error) {
 	cfg := o.Conf
 	c := &Controller{Options: o, id: cfg.OwnRMID(), elected: Elected(cfg), orders: make(chan order), obstacle: errStarting}
-	switch {
-	case !c.elected:
-	case !conf.RMClusterID.IsSet(cfg):
-		return nil, conf.RMClusterID.Errorf(cfg, "must be set, since it names the election")
-	case !conf.RMEmbeddedElector.Get(cfg) && !conf.RMCuratorElector.Get(cfg):
-		return nil, conf.RMEmbeddedElector.Errorf(cfg, "must be true while %s is", conf.RMAutoFailover.Name())
+	if err := Vet(cfg); err != nil {
+		return nil, err
 	}
 	c.scout = newScout(cfg, o.Auth.Self())
 	return c, nil

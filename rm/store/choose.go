@@ -61,6 +61,12 @@ func (c *Choice) Class() string { return conf.StoreClassPrefix + c.class }
 // InZooKeeper reports whether Open needs a session. Only that store can fence a former writer off.
 func (c *Choice) InZooKeeper() bool { return c.class == zooKeeperClass }
 
+// InFiles reports whether the store is on a Hadoop file system.
+func (c *Choice) InFiles() bool { return c.class == filesClass }
+
+// OnDisk reports whether the store is in a folder of this host.
+func (c *Choice) OnDisk() bool { return c.class == levelDBClass }
+
 // MaxRequest returns the size of the largest request that the store may send to ZooKeeper.
 func (c *Choice) MaxRequest() int { return c.znodes.maxRecord + requestRoom }
 
