@@ -129,6 +129,7 @@ func (c *Cluster) retire(a *app) {
 	c.dropContainers(a, func(*container) bool { return true })
 	c.dropMail(a)
 	c.unlinkNodes(a)
+	c.announceEnd(a, false)
 	if a.slot != nil {
 		c.sched.Remove(a.slot, outcomes[a.state])
 	}

@@ -36,6 +36,7 @@ type attempt struct {
 	master       *Grant // nil until granted, and for an unmanaged master
 	launching    bool
 	masterExited bool
+	clientKey    *tokens.Key
 
 	registered  bool
 	host        string
@@ -92,7 +93,7 @@ func (c *Cluster) startAttempt(a *app) {
 		number = last.id.Number + 1
 	}
 	t := a.addAttempt(a.id.Attempt(number), c.now, c.now)
-	a.state, t.state = pb.YarnApplicationState_ACCEPTED, attemptScheduled
+	a.state, t.state, t.clientKey = pb.YarnApplicationState_ACCEPTED, attemptScheduled, c.newClientKey()
 	var avoid []string
 	if float64(len(a.failedHosts)) < c.cfg.AvoidHostsBelow*float64(min(len(c.usableHosts), c.sched.NumNodesIn(masterLabel(a.context)))) {
 		avoid = a.failedHosts

@@ -17,6 +17,8 @@ type Beat struct {
 	Node ids.Node
 	// Rare holds the fields that a heartbeat may lack, and is nil if it has none.
 	Rare *pb.NodeHeartbeatRequest
+	// TokenSequence numbers the system credentials that the node holds.
+	TokenSequence int64
 
 	responseID            int32
 	containerKey, nodeKey int32 // the ids of those that the node holds
@@ -44,6 +46,8 @@ func (b *Beat) Read(request []byte) (err error) {
 			b.containerKey = int32(pbwire.Find(f.Bytes, 1).Value)
 		case f.Tag == 3<<3|pbwire.Delimited:
 			b.nodeKey = int32(pbwire.Find(f.Bytes, 1).Value)
+		case f.Tag == 8<<3|pbwire.Varint:
+			b.TokenSequence = int64(f.Value)
 		default:
 			b.rare = append(b.rare, request[:len(request)-len(rest)]...)
 		}

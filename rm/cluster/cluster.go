@@ -62,6 +62,7 @@ type Effects struct {
 	Writes   []store.Write // to commit in order, and answer with [Cluster.Stored]
 	Launches []Launch      // to start, and answer with [Cluster.Launched]
 	Stops    []Grant       // masters to stop without waiting for their node's heartbeat
+	Ends     []End
 	Notes    []Note
 	Events   Events // to publish
 }

@@ -11,6 +11,8 @@ type Config struct {
 	Types *resource.Types
 	// ACLs says whether applications' and queues' ACLs are checked.
 	ACLs bool
+	// Secure says whether Kerberos is on.
+	Secure bool
 	// WebURL and ProxyURL begin the addresses of the ResourceManager's and the masters' pages.
 	WebURL, ProxyURL string
 

@@ -16,7 +16,8 @@ import (
 // Caller is the user behind a client's call.
 type Caller struct {
 	auth.User
-	Admin bool
+	Admin     bool
+	Principal string // the full name
 }
 
 // allowed checks a caller against one of an application's ACLs.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -82,7 +83,7 @@ func (c *Cluster) IssueDelegation(by Caller, renewer string) (*pb.YARNDelegation
 		return &text
 	}
 	id := &pb.YARNDelegationTokenIdentifier{
-		Owner: optional(by.Name), Renewer: optional(renewer), RealUser: optional(by.RealUser),
+		Owner: optional(cmp.Or(by.Principal, by.Name)), Renewer: optional(renewer), RealUser: optional(by.RealUser),
 		IssueDate: millis(c.now), MaxDate: millis(c.now.Add(c.cfg.DelegationLifetime)),
 		SequenceNumber: new(d.sequence), MasterKeyId: new(d.lastKey),
 	}
@@ -149,6 +150,14 @@ func (c *Cluster) CancelDelegation(user string, id *pb.YARNDelegationTokenIdenti
 	renewBy := c.delegation.tokens[id.GetSequenceNumber()].expiry.at
 	c.dropDelegationToken(id)
 	return c.promise(store.DeleteDelegationToken(id.GetSequenceNumber()), func() { c.keepDelegationToken(id, renewBy) }), nil
+}
+
+// DelegationExpiry returns the time by which a token must be renewed, which is zero for an unknown one.
+func (c *Cluster) DelegationExpiry(id *pb.YARNDelegationTokenIdentifier) time.Time {
+	if token := c.delegation.tokens[id.GetSequenceNumber()]; token != nil {
+		return token.expiry.at
+	}
+	return time.Time{}
 }
 
 // DescribeDelegation names a token in a message.

@@ -18,6 +18,7 @@ type Welcome struct {
 	CountsCores   bool
 	ACLs          []*pb.ApplicationACLMap
 	Kept          []Grant
+	ClientKey     []byte // under Kerberos
 }
 
 // RegisterMaster begins a master's calls, or takes them up after our restart.
@@ -43,6 +44,9 @@ func (c *Cluster) RegisterMaster(id ids.Attempt, req *pb.RegisterApplicationMast
 	welcome := &Welcome{
 		Queue: a.queue(), MaxAllocation: c.MaxAllocation(a.queue()), CountsCores: !c.sched.Tree().Calculator.MemoryOnly(),
 		ACLs: a.context.GetAmContainerSpec().GetApplicationAcls(),
+	}
+	if t.clientKey != nil {
+		welcome.ClientKey = t.clientKey.Secret
 	}
 	if a.keeps() {
 		post := c.newDelivery(t)

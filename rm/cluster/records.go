@@ -7,7 +7,6 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
-	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 )
 
@@ -78,7 +77,7 @@ func (c *Cluster) attemptWrite(t *attempt) store.Write {
 	usage := t.app.usage.read(c.now).minus(t.usageBefore)
 	record := &pb.ApplicationAttemptStateData{
 		AttemptId: t.id.Proto(), StartTime: millis(t.started),
-		AppAttemptTokens: tokens.Credentials{}.Bytes(), // without a bundle, stock would refuse the master's token
+		AppAttemptTokens: t.storedSecrets(),
 		MemorySeconds:    new(int64(usage[resource.Memory])), VcoreSeconds: new(int64(usage[resource.VCores])),
 		ApplicationResourceUsageMap: usage.proto(c.cfg.Types), TotalAllocatedContainers: new(t.granted),
 		PreemptedMemorySeconds: new(t.preempted.Seconds(resource.Memory)), PreemptedVcoreSeconds: new(t.preempted.Seconds(resource.VCores)),

@@ -125,7 +125,8 @@ func (c *Cluster) recoverAttempt(a *app, record *pb.ApplicationAttemptStateData)
 			diagnostics: record.GetDiagnostics(), at: fromMillis(record.GetFinishTime()),
 		}
 	} else {
-		t.foreign = withUnknown(&pb.ApplicationAttemptStateData{AppAttemptTokens: record.AppAttemptTokens}, record)
+		t.foreign = withUnknown(new(pb.ApplicationAttemptStateData), record)
+		t.clientKey = c.recoverClientKey(record.GetAppAttemptTokens())
 	}
 }
 

@@ -26,6 +26,8 @@ type AppReport struct {
 	Viewable bool
 	// MasterKey is set if the report is to carry the token of an unmanaged master.
 	MasterKey *tokens.Key
+	// ClientKey is set if it is to carry a token with which the caller can reach the master.
+	ClientKey *tokens.Key
 }
 
 // AppSummary is what a list of applications can be filtered by.
@@ -96,6 +98,7 @@ func (c *Cluster) AppReport(by Caller, id ids.App) (AppReport, error) {
 		if t.ended() && (t.registered || t.master != nil && !t.masterExited) {
 			report.Progress = new(float32(1))
 		}
+		report.ClientKey = t.offeredClientKey()
 		if a.unmanaged() && t.state == attemptLaunched && by.Name == a.user {
 			report.MasterKey = c.masterKeys.newest()
 		}

@@ -68,7 +68,7 @@ func FuzzBeat(f *testing.F) {
 			t.Errorf("the statuses are %v, not %v", beat.statuses, statuses)
 		}
 		if got, want := beat.Rare.GetNodeStatus().GetIncreasedContainers(), req.GetNodeStatus().GetIncreasedContainers(); len(got) != len(want) ||
-			beat.Rare.GetTokenSequenceNo() != req.GetTokenSequenceNo() || beat.responseID != req.GetNodeStatus().GetResponseId() {
+			beat.TokenSequence != req.GetTokenSequenceNo() || beat.responseID != req.GetNodeStatus().GetResponseId() {
 			t.Errorf("the rest is %+v, not %v", beat, &req)
 		}
 	})

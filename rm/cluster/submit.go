@@ -82,6 +82,7 @@ func (c *Cluster) SubmitFor(by Caller, other *scheduler.User, context *pb.Applic
 		case err != nil:
 			c.timers.stop(&a.lifetime)
 			delete(c.apps, id)
+			c.announceEnd(a, true)
 		case c.admit(a, sub, placement):
 			c.note("application accepted", "app", id, "user", a.user, "queue", a.queue(), "name", sub.Name)
 			c.startAttempt(a)
