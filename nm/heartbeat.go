@@ -95,10 +95,11 @@ func (n *node) setResourceManager(identifier int64) {
 }
 
 // setCapacity takes an administrator's override of the node's size, if there is one.
+// That of a drain would get the node refused when it next registers.
 func (n *node) setCapacity(capacity *pb.Resource) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if capacity != nil {
+	if capacity.GetMemory() > 0 {
 		n.capacity = capacity
 	}
 }

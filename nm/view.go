@@ -51,7 +51,10 @@ func (v view) App(id ids.App) (web.App, bool) {
 	case app.life.Err() != nil:
 		state = "FINISHING_CONTAINERS_WAIT"
 	}
-	return web.App{User: app.user, ACLs: app.acls, State: state, RollsLogs: app.logWishes.GetRolledLogsIncludePattern() != ""}, true
+	return web.App{
+		User: app.user, ACLs: app.acls, State: state, RollsLogs: app.logWishes.GetRolledLogsIncludePattern() != "",
+		Uploaded: state == "FINISHED" && v.aggregated != nil && !v.node.logs.Uploading(id),
+	}, true
 }
 
 func (v view) Containers() []ids.Container {

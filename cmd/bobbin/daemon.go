@@ -22,7 +22,9 @@ func newResourceManagerCommand() *cobra.Command {
 }
 
 func newNodeManagerCommand() *cobra.Command {
-	return newDaemonCommand("nodemanager", "Run a NodeManager in the foreground", conf.NodeManager, nm.Start)
+	cmd := newDaemonCommand("nodemanager", "Run a NodeManager in the foreground", conf.NodeManager, nm.Start)
+	cmd.AddCommand(newSetNodeAsideCommand())
+	return cmd
 }
 
 func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf.Role,

@@ -2,10 +2,13 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/journal"
+	"github.com/bobbin-yarn/bobbin/nm"
 )
 
 func newSetAsideCommand() *cobra.Command {
@@ -17,6 +20,27 @@ func newSetAsideCommand() *cobra.Command {
 			aside, err := journal.SetAside(args[0])
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "The state is now in %s. Rename it back to undo this.\n", aside)
+			}
+			return err
+		},
+	}
+}
+
+func newSetNodeAsideCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "set-aside",
+		Short: "Move a drained node's recovery state out of the way, stock's or Bobbin's, so that either NodeManager can start",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := conf.Load(cmd.Context(), confDir(cmd), conf.NodeManager)
+			if err != nil {
+				return err
+			}
+			moved, err := nm.SetAside(cfg)
+			if len(moved) > 0 {
+				fmt.Fprintf(cmd.OutOrStdout(), "The state is now in %s.\n", strings.Join(moved, " and "))
+			} else if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), "There is no state to set aside.")
 			}
 			return err
 		},

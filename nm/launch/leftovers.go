@@ -10,17 +10,30 @@ import (
 // EndRecorded ends what is left of the container that an earlier NodeManager
 // described in a Spec.Record file, and reports whether anything was running.
 func EndRecorded(executor Executor, record string, grace time.Duration) (bool, error) {
-	r, err := readRecord(record)
-	if err != nil || !r.complete || r.tree.Boot != BootID() {
-		return false, err
-	}
-	t := r.tree
-	t.executor = executor
-	live, err := t.find(nil)
-	if len(live) == 0 {
+	t, err := runningTree(executor, record)
+	if t == nil {
 		return false, err
 	}
 	return true, t.end(grace)
+}
+
+// RecordedRuns reports whether EndRecorded would find anything to end.
+func RecordedRuns(executor Executor, record string) (bool, error) {
+	t, err := runningTree(executor, record)
+	return t != nil, err
+}
+
+func runningTree(executor Executor, record string) (*tree, error) {
+	r, err := readRecord(record)
+	if err != nil || !r.complete || r.tree.Boot != BootID() {
+		return nil, err
+	}
+	t := r.tree
+	t.executor = executor
+	if live, err := t.find(nil); len(live) == 0 {
+		return nil, err
+	}
+	return &t, nil
 }
 
 // StockProcess reads the pid file of a stock NodeManager's container and

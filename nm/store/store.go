@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -80,10 +81,23 @@ type Store struct {
 // Dir returns the store's folder below a recovery folder.
 func Dir(root string) string { return filepath.Join(root, ownFolder) }
 
+// SetAside renames both NodeManagers' stores below a recovery folder, where they exist, and returns the new names.
+func SetAside(root string) (moved []string, _ error) {
+	for _, name := range []string{stockFolder, ownFolder} {
+		aside, err := journal.SetAside(filepath.Join(root, name))
+		if err == nil {
+			moved = append(moved, aside)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return moved, err
+		}
+	}
+	return moved, nil
+}
+
 // Open locks the store below a recovery folder, and reads it.
 func Open(root string, log *slog.Logger) (*Store, *State, error) {
 	if err := journal.RefuseLevelDB(filepath.Join(root, stockFolder)); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w. When swapping NodeManagers, run `bobbin nodemanager set-aside` instead", err)
 	}
 	j, records, err := journal.Open(Dir(root), version)
 	if err != nil {

@@ -62,7 +62,7 @@ func (s *server) apps(r *http.Request) (httpd.Answer, error) {
 	live := s.liveContainers()
 	for _, id := range s.node.Apps() {
 		app, ok := s.node.App(id)
-		if ok && (state == "" || state == app.State) && (user == "" || user == app.User) && s.canList(r, id) {
+		if ok && !app.Uploaded && (state == "" || state == app.State) && (user == "" || user == app.User) && s.canList(r, id) {
 			list = append(list, describeApp(id, app, live[id]))
 		}
 	}

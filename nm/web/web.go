@@ -48,6 +48,8 @@ type App struct {
 	ACLs      auth.AppACLs
 	State     string
 	RollsLogs bool
+	// Uploaded says that it has finished and its logs are aggregated. Stock then drops it from its list, as a drain waits to see.
+	Uploaded bool
 }
 
 // Container describes a container. State is finer than that of Status.

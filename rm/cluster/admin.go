@@ -169,7 +169,10 @@ func (c *Cluster) SetNodeSizes(sizes []NodeSize) {
 
 func (c *Cluster) resizeNode(n *node, size NodeSize) {
 	c.note("node resized", "node", size.ID, "capacity", c.cfg.Types.Format(size.Capacity))
-	n.capacity, n.orders.Capacity = size.Capacity, &size.Capacity
+	n.capacity = size.Capacity
+	if size.Capacity[resource.Memory] > 0 { // a drained node that knew would register with that size, and be refused
+		n.orders.Capacity = &size.Capacity
+	}
 	c.offer(n)
 	c.timers.stop(&n.overcommit)
 	if size.Grace < 0 || n.slot == nil {
