@@ -1,8 +1,10 @@
-package nm
+package nm_test
 
 import (
 	"fmt"
 	"testing"
+
+	"github.com/bobbin-yarn/bobbin/nm"
 )
 
 func TestStateIsSetAsideOnlyOnAnEmptyNode(t *testing.T) {
@@ -10,7 +12,7 @@ func TestStateIsSetAsideOnlyOnAnEmptyNode(t *testing.T) {
 	m := newRecovering(t, nil).back().master(1)
 	id := m.startSleeper()
 	refusal := func() string {
-		_, err := SetAside(m.cfg)
+		_, err := nm.SetAside(m.cfg)
 		return fmt.Sprint(err)
 	}
 	wantText(t, refusal(), "stop the NodeManager first")
@@ -24,7 +26,7 @@ func TestStateIsSetAsideOnlyOnAnEmptyNode(t *testing.T) {
 	m.write("state/yarn-nm-state/CURRENT", "")
 	wantText(t, fmt.Sprint(m.relaunch()), "bobbin nodemanager set-aside")
 	for _, want := range []int{2, 0} {
-		if moved := must(SetAside(m.cfg)); len(moved) != want || len(m.glob("state/*-nm-state")) > 0 {
+		if moved := must(nm.SetAside(m.cfg)); len(moved) != want || len(m.glob("state/*-nm-state")) > 0 {
 			t.Fatalf("%q were moved, want %d", moved, want)
 		}
 	}

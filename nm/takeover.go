@@ -156,8 +156,7 @@ func (f *folders) refuseStockContainers() error {
 		return nil
 	}
 	return fmt.Errorf("containers of a stock NodeManager still run here: %s. Drain the node first: with the stock NodeManager running, "+
-		"add the host to the exclude file and run `yarn rmadmin -refreshNodes -g`; once it has stopped, take the host out again. "+
-		"Or end those processes", strings.Join(live, ", "))
+		"run `bobbin drain HOST`. Or end those processes", strings.Join(live, ", "))
 }
 
 // endOwnContainers spares those whose private folders are in keep.

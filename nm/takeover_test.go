@@ -57,7 +57,7 @@ func TestStartRefusesWhileStockContainersRun(t *testing.T) {
 	pidFile := c.write("local2/nmPrivate/"+leftover+"/container_1_0001_01_000001.pid", strconv.Itoa(sleeper.Process.Pid)+"\n")
 	c.write("local1/usercache/bob/data", "")
 
-	wantText(t, fmt.Sprint(c.launch()), "container_1_0001_01_000001", "yarn rmadmin -refreshNodes -g")
+	wantText(t, fmt.Sprint(c.launch()), "container_1_0001_01_000001", "bobbin drain")
 	if len(c.glob("local1/usercache/bob/data")) != 1 {
 		t.Error("a live container's data was deleted")
 	}
