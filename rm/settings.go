@@ -63,6 +63,7 @@ func checkRoll(cfg *conf.Config, roll, expiry conf.Key[time.Duration]) error {
 }
 
 func clusterConfig(cfg *conf.Config, types *resource.Types) cluster.Config {
+	hadoop, installed := cfg.InstalledHadoop()
 	c := cluster.Config{
 		Types: types,
 		ACLs:  conf.ACLEnable.Get(cfg),
@@ -81,6 +82,7 @@ func clusterConfig(cfg *conf.Config, types *resource.Types) cluster.Config {
 		DiagnosticsLimit:   conf.RMDiagnosticsKiB.Get(cfg) << 10,
 		EagerTypes:         conf.RMEagerTypes.Get(cfg),
 		AutoUpdate:         conf.RMAutoUpdate.Get(cfg),
+		StoreLeafNames:     installed && !hadoop.Since(3, 3),
 
 		LogAggregation:   conf.LogAggregation.Get(cfg),
 		LogStatusTimeout: positiveOr(conf.RMLogStatusTimeout.Get(cfg), 10*time.Minute),

@@ -102,7 +102,7 @@ func (c *Cluster) endApp(a *app, state pb.YarnApplicationState, diagnostics stri
 	a.verdict = &verdict{state, diagnostics, c.now, newPromise()}
 	c.timers.stop(&a.lifetime)
 	// An end can't be undone, so it stands even if the store refuses it.
-	c.persist(a.write(), func(error) {
+	c.persist(c.appWrite(a), func(error) {
 		a.state = state
 		a.verdict.stored.settle(nil)
 		summary, _, _ := strings.Cut(diagnostics, "\n")

@@ -187,7 +187,7 @@ func (c *Cluster) markLaunched(t *attempt) {
 	if a := t.app; a.launched.IsZero() {
 		a.launched = c.now
 		c.publishApp(a, AppLaunched, c.now)
-		c.record(a.write())
+		c.record(c.appWrite(a))
 	}
 }
 

@@ -38,6 +38,8 @@ type Config struct {
 	EagerTypes []string
 	// AutoUpdate sends containers' increases to their nodes, so that masters need not.
 	AutoUpdate bool
+	// StoreLeafNames has records name Capacity queues as Hadoop did before 3.3.
+	StoreLeafNames bool
 
 	Publishing Publishing
 

@@ -92,7 +92,7 @@ func (c *Cluster) Move(by Caller, id ids.App, queue string) (*Promise, error) {
 	if err := c.move(a, queue); err != nil {
 		return nil, err
 	}
-	return c.promise(a.write(), func() {
+	return c.promise(c.appWrite(a), func() {
 		if err := c.move(a, from); err != nil {
 			c.note("cannot undo a move that was not stored", "app", id, "error", err)
 		}
@@ -121,7 +121,7 @@ func (c *Cluster) SetPriority(by Caller, id ids.App, priority int32) (int32, *Pr
 	if err := c.setPriority(by, a, priority); err != nil || a.priority() == old {
 		return old, nil, err
 	}
-	return a.priority(), c.promise(a.write(), func() {
+	return a.priority(), c.promise(c.appWrite(a), func() {
 		if err := c.setPriority(by, a, old); err != nil {
 			c.note("cannot undo a change of priority that was not stored", "app", id, "error", err)
 		}
@@ -168,7 +168,7 @@ func (c *Cluster) SetDeadline(by Caller, id ids.App, deadline time.Time) (time.T
 	}
 	old := a.deadline
 	c.setDeadline(a, deadline)
-	return deadline, c.promise(a.write(), func() { c.setDeadline(a, old) }), nil
+	return deadline, c.promise(c.appWrite(a), func() { c.setDeadline(a, old) }), nil
 }
 
 // Signal passes a signal to a container's node at its next heartbeat.

@@ -39,7 +39,7 @@ func fromMillis(ms int64) time.Time {
 	return time.UnixMilli(ms)
 }
 
-func (a *app) write() store.Write {
+func (c *Cluster) appWrite(a *app) store.Write {
 	record := &pb.ApplicationStateData{
 		ApplicationSubmissionContext: a.context, User: new(a.user),
 		SubmitTime: millis(a.submitted), StartTime: millis(a.submitted), LaunchTime: millis(a.launched),
@@ -55,6 +55,8 @@ func (a *app) write() store.Write {
 	if v := a.verdict; v != nil {
 		record.ApplicationSubmissionContext = pruned(a.context)
 		record.ApplicationState, record.Diagnostics, record.FinishTime = new(storedAppStates[v.state]), &v.diagnostics, millis(v.at)
+	} else {
+		c.shortenQueue(record)
 	}
 	if a.foreign != nil {
 		proto.Merge(record, a.foreign)

@@ -52,6 +52,7 @@ func (c *Cluster) recoverApps(state *store.State) {
 		c.publishRecovered(a)
 		if a.verdict == nil {
 			a.foreign = withUnknown(&pb.ApplicationStateData{CallerContext: record.CallerContext, StartTime: record.StartTime}, record)
+			c.restoreQueue(a)
 			c.resume(a)
 		} else {
 			c.abandon(a.current())

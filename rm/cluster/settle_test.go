@@ -115,7 +115,7 @@ func TestAMasterThatHasUnregisteredIsLeftToExit(t *testing.T) {
 		s := newSim(t)
 		n := s.addNode("n1", 8)
 		j := s.run()
-		master, running := j.master(), s.apps[j.id].write()
+		master, running := j.master(), s.appWrite(s.apps[j.id])
 		if j.finish(); !appEndStored {
 			s.record(running)
 			s.settle()

@@ -73,7 +73,7 @@ func (c *Cluster) SubmitFor(by Caller, other *scheduler.User, context *pb.Applic
 	if placement.Lifetime > 0 {
 		c.setDeadline(a, c.now.Add(placement.Lifetime))
 	}
-	c.persist(a.write().Optional(), func(err error) {
+	c.persist(c.appWrite(a).Optional(), func(err error) {
 		if err == nil {
 			c.publishApp(a, AppCreated, a.submitted)
 		}
