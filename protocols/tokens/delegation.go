@@ -2,7 +2,9 @@ package tokens
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,3 +34,25 @@ func ReadDelegation(token *pb.Token) (id *pb.YARNDelegationTokenIdentifier, err 
 	}
 	return id, nil
 }
+
+// EncodeText returns the form that a token has in headers and URLs.
+func EncodeText(token *pb.Token) string {
+	return base64.RawURLEncoding.EncodeToString(AppendToken(nil, token))
+}
+
+// DecodeText undoes [EncodeText].
+func DecodeText(text string) (*pb.Token, error) {
+	data, err := DecodeBase64(text)
+	if err != nil {
+		return nil, err
+	}
+	r := writable.NewReader(data)
+	return ReadToken(r), r.Err()
+}
+
+// DecodeBase64 takes either alphabet, padded or not, as stock does. Its error does not quote what may be a secret.
+func DecodeBase64(text string) ([]byte, error) {
+	return base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(text))
+}
+
+var toURLAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "", " ", "", "\t", "")

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
@@ -158,11 +157,8 @@ func readCredentials(e *httpd.Element) tokens.Credentials {
 	return credentials
 }
 
-var toURLAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "", " ", "", "\t", "")
-
-// readBase64 takes either alphabet, padded or not, as stock does. Its error does not quote what may be a secret.
 func readBase64(e *httpd.Element) []byte {
-	data, err := base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(e.Text()))
+	data, err := tokens.DecodeBase64(e.Text())
 	if err != nil {
 		e.Failf("%v", err)
 	}
