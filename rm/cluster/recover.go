@@ -127,7 +127,9 @@ func (c *Cluster) recoverAttempt(a *app, record *pb.ApplicationAttemptStateData)
 		}
 	} else {
 		t.foreign = withUnknown(new(pb.ApplicationAttemptStateData), record)
-		t.clientKey = c.recoverClientKey(record.GetAppAttemptTokens())
+		if t.clientKey = c.recoverClientKey(record.GetAppAttemptTokens()); t.clientKey == nil {
+			t.foreign.AppAttemptTokens = record.AppAttemptTokens
+		}
 	}
 }
 
