@@ -108,12 +108,14 @@ func (r *Renewer) hold(a *app, more []*token) {
 }
 
 // schedule sets the next renewal for when a tenth of the time is left, as stock does.
+// A short interval gets more, so that there is room for a slow answer.
 func (r *Renewer) schedule(t *token) {
 	switch {
 	case t.expiry.IsZero():
 		r.renewIn(t, 0)
 	case t.expiry.Before(t.lastMoment()):
-		r.renewIn(t, max(time.Until(t.expiry)/10*9, shortestPause))
+		left := time.Until(t.expiry)
+		r.renewIn(t, max(left-max(left/10, min(left*2/3, r.Timeout)), shortestPause))
 	}
 }
 
