@@ -1,0 +1,119 @@
+package kerberos
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/types"
+)
+
+// watchedFile keeps what a file holds, and reads it again when it changes.
+type watchedFile[T any] struct {
+	path  string
+	parse func([]byte) (T, error)
+
+	mu    sync.Mutex
+	read  os.FileInfo
+	value T
+}
+
+// get returns the last good content along with any error.
+func (f *watchedFile[T]) get() (T, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	info, err := os.Stat(f.path)
+	if err != nil || f.read != nil && os.SameFile(info, f.read) && info.ModTime().Equal(f.read.ModTime()) && info.Size() == f.read.Size() {
+		return f.value, err
+	}
+	data, err := os.ReadFile(f.path)
+	if err != nil {
+		return f.value, err
+	}
+	value, err := guarded(func() (T, error) { return f.parse(data) })
+	if err == nil {
+		f.value, f.read = value, info
+	}
+	return f.value, err
+}
+
+var errMalformed = errors.New("malformed Kerberos data")
+
+// guarded runs a parser or decryption of gokrb5's, which panic on input that is too short.
+func guarded[T any](run func() (T, error)) (value T, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errMalformed
+		}
+	}()
+	return run()
+}
+
+type key struct {
+	owner   Principal
+	version int
+	types.EncryptionKey
+}
+
+// A keyFile is a keytab. While it is missing or half written, its last keys stay in use.
+type keyFile struct{ watchedFile[[]key] }
+
+// openKeytab checks that the file has a key for each of the owners.
+func openKeytab(c *Config, path string, owners ...Principal) (*keyFile, error) {
+	f := &keyFile{watchedFile[[]key]{path: strings.TrimPrefix(path, "FILE:"), parse: parseKeytab}}
+	keys, err := f.get()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the keytab %s: %w; name one that this user may read", path, err)
+	}
+	for _, owner := range owners {
+		if len(f.enctypes(c, owner)) > 0 {
+			continue
+		}
+		var names []string
+		for _, k := range keys {
+			names = append(names, k.owner.String())
+		}
+		if slices.Sort(names); slices.Contains(names, owner.String()) {
+			return nil, fmt.Errorf("the keytab %s has no permitted AES key for %s; export it again with AES keys", path, owner)
+		}
+		return nil, fmt.Errorf("the keytab %s has no key for %s, only for %v; change the principal or the keytab", path, owner, slices.Compact(names))
+	}
+	return f, nil
+}
+
+func parseKeytab(data []byte) (keys []key, err error) {
+	var table keytab.Keytab
+	if table.Unmarshal(data) != nil { // its error quotes the keys
+		return nil, errors.New("it is not a keytab, or is cut short")
+	}
+	for _, e := range table.Entries {
+		if owner, err := principalOf(types.PrincipalName{NameString: e.Principal.Components}, e.Principal.Realm); err == nil {
+			keys = append(keys, key{owner, int(e.KVNO), e.Key})
+		}
+	}
+	slices.SortStableFunc(keys, func(a, b key) int { return b.version - a.version })
+	return keys, nil
+}
+
+// keys returns an owner's keys of one encryption type, newest first.
+func (f *keyFile) keys(owner Principal, enctype int32) []key {
+	all, _ := f.get()
+	return slices.DeleteFunc(slices.Clone(all), func(k key) bool { return k.owner != owner || k.KeyType != enctype })
+}
+
+func (f *keyFile) enctypes(c *Config, owner Principal) []int32 {
+	return slices.DeleteFunc(slices.Clone(c.enctypes), func(enctype int32) bool { return len(f.keys(owner, enctype)) == 0 })
+}
+
+// stale describes a keytab whose key is not the KDC's. The KDC's version may be unknown, as zero.
+func (f *keyFile) stale(owner Principal, enctype int32, version int) error {
+	var versions string
+	if keys := f.keys(owner, enctype); len(keys) > 0 && version != 0 && version != keys[0].version {
+		versions = fmt.Sprintf(" (version %d, not %d)", keys[0].version, version)
+	}
+	return fmt.Errorf("the key of %s in the keytab %s is not the one that the KDC used%s; export the keytab again", owner, f.path, versions)
+}
