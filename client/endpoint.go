@@ -58,13 +58,10 @@ func failoverTime(attempts int, base, longest time.Duration) time.Duration {
 	return total + time.Duration(attempts)*pause
 }
 
-// Login returns how this process logs in: with cfg's RPC settings, and as
-// $HADOOP_USER_NAME or else its own user.
+// Login returns how this process logs in: with cfg's RPC settings, and with the ticket
+// that kinit has left, or without Kerberos as $HADOOP_USER_NAME or else its own user.
 func Login(cfg *conf.Config) (hadooprpc.ClientOptions, error) {
-	opts := auth.ClientOptions(cfg)
-	name, err := auth.LoginName()
-	opts.User = name
-	return opts, err
+	return auth.UserOptions(cfg)
 }
 
 // NodeRetry returns the patience that cfg asks for with NodeManagers.

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/kerberos"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 )
 
@@ -33,7 +34,9 @@ const shortestPause = 10 * time.Millisecond
 type Link struct {
 	endpoint Endpoint
 	log      *slog.Logger
-	active   atomic.Int32 // the index of the address that answered last
+	// unattended is for a daemon, which waits for a KDC as it does for the service.
+	unattended bool
+	active     atomic.Int32 // the index of the address that answered last
 
 	mu    sync.Mutex
 	login *login
@@ -65,7 +68,7 @@ func NewLink(e Endpoint, opts hadooprpc.ClientOptions, log *slog.Logger) *Link {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &Link{endpoint: e, log: log, login: e.login(opts)}
+	return &Link{endpoint: e, log: log, login: e.login(opts), unattended: opts.Kerberos.HasKeytab()}
 }
 
 // SetOptions makes later calls log in afresh with opts, as a renewed token
@@ -93,12 +96,12 @@ func (l *Link) Close() error {
 // context's error, or the last failure wrapped with [ErrUnreachable].
 func (l *Link) Invoke(ctx context.Context, p hadooprpc.Protocol, method string, req, resp proto.Message) error {
 	err := l.round(ctx, p, method, req, resp)
-	if !transient(ctx, err) {
+	if !l.mayPass(ctx, err) {
 		return err
 	}
 	retry, since, warned := l.endpoint.Retry, time.Now(), false
 	addrs := strings.Join(l.endpoint.Addrs, ",")
-	for pace := NewPace(retry.Interval); transient(ctx, err); {
+	for pace := NewPace(retry.Interval); l.mayPass(ctx, err); {
 		pause := max(pace.Next(), shortestPause)
 		sleep := pause/2 + rand.N(pause/2) // jitter keeps a cluster's nodes from returning in step
 		if retry.MaxWait >= 0 {
@@ -151,6 +154,10 @@ func (l *Link) try(ctx context.Context, peers []*hadooprpc.Client, i int, p hado
 		return fmt.Errorf("%s to %s: %w", method, l.endpoint.Addrs[i], errSuperseded)
 	}
 	return err
+}
+
+func (l *Link) mayPass(ctx context.Context, err error) bool {
+	return transient(ctx, err) || l.unattended && ctx.Err() == nil && errors.Is(err, kerberos.ErrNoKDC)
 }
 
 // transient reports whether the same call may succeed later or elsewhere.

@@ -95,6 +95,7 @@ func (e *Error) Unwrap() error { return e.Err }
 type Config struct {
 	dir       string
 	role      Role
+	runBy     Role // see RunBy
 	process   *process
 	overrides map[string]string // set in code; they survive a reload
 	settings  map[string]Setting

@@ -14,6 +14,11 @@ var (
 	ProxyUserUsers  = String("hadoop.proxyuser.*.users", "")
 	ProxyUserGroups = String("hadoop.proxyuser.*.groups", "")
 	ProxyUserHosts  = List("hadoop.proxyuser.*.hosts", "")
+
+	// In the ResourceManager these take the place of the three above.
+	RMProxyUserUsers  = String("yarn.resourcemanager.proxyuser.*.users", "")
+	RMProxyUserGroups = String("yarn.resourcemanager.proxyuser.*.groups", "")
+	RMProxyUserHosts  = List("yarn.resourcemanager.proxyuser.*.hosts", "")
 )
 
 // How a user's groups are found.

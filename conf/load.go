@@ -27,6 +27,7 @@ var siteFiles = []struct {
 	{"resource-types.xml", everyone},
 	{"node-resources.xml", NodeManager},
 	{capacityFile, ResourceManager},
+	{"", daemons}, // see policyFile
 }
 
 const capacityFile = "capacity-scheduler.xml"
@@ -92,7 +93,10 @@ func (c *Config) Reload() (*Config, error) {
 	next.settings = map[string]Setting{}
 	final := map[string]bool{}
 	for _, f := range siteFiles {
-		if c.dir == "" || f.readers&c.role == 0 || f.name == capacityFile && !next.usesCapacity() {
+		if f.name == "" {
+			f.name = next.policyFile()
+		}
+		if c.dir == "" || f.name == "" || f.readers&c.role == 0 || f.name == capacityFile && !next.usesCapacity() {
 			continue
 		}
 		path := filepath.Join(c.dir, f.name)

@@ -98,8 +98,6 @@ func is(value string) func(*Config, Setting) bool {
 }
 
 var refusalRules = []rule{
-	refuse(daemons, `hadoop.security.authentication`, "Kerberos is not supported"),
-	refuse(daemons, `hadoop.security.authorization`, "service-level authorization is not supported"),
 	refuse(daemons, `hadoop.security.saslproperties.resolver.class`, "RPC has the same protection for every caller"),
 	refuse(daemons, `hadoop.http.authentication.type`, "web authentication is not supported"),
 	refuse(daemons, `hadoop.http.filter.initializers`, "Java web filters cannot run").onlyIf(hasUnknownFilter),
@@ -124,6 +122,7 @@ func hasUnknownFilter(_ *Config, s Setting) bool {
 	stock := []string{
 		"org.apache.hadoop.http.lib.StaticUserWebFilter",
 		"org.apache.hadoop.security.AuthenticationFilterInitializer",
+		"org.apache.hadoop.yarn.server.security.http.RMAuthenticationFilterInitializer",
 		"org.apache.hadoop.security.HttpCrossOriginFilterInitializer",
 		"org.apache.hadoop.security.authentication.server.ProxyUserAuthenticationFilterInitializer",
 	}

@@ -18,6 +18,22 @@ const (
 	mostPooledReply = 256 << 10
 )
 
+// A stream is a connection after its login: a [bufferedConn] or a [wrappedConn].
+type stream interface {
+	net.Conn
+	borrowFrame(limit int) ([]byte, error)
+	// idle reports that nothing has been read ahead.
+	idle() bool
+}
+
+// wholeFrame returns the size, with its length, of the frame that b begins with, or zero if that is cut short or over the limit.
+func wholeFrame(b []byte, limit int) int {
+	if len(b) < 4 || int64(binary.BigEndian.Uint32(b)) > int64(min(len(b)-4, limit)) {
+		return 0
+	}
+	return 4 + int(binary.BigEndian.Uint32(b))
+}
+
 // bufferedConn reads through a small buffer.
 type bufferedConn struct {
 	net.Conn
@@ -30,6 +46,8 @@ func buffered(conn net.Conn) *bufferedConn {
 }
 
 func (c *bufferedConn) Read(p []byte) (int, error) { return c.r.Read(p) }
+
+func (c *bufferedConn) idle() bool { return c.r.Buffered() == 0 }
 
 // borrowFrame returns the next frame where it lies in the buffer, valid until the next read. It
 // returns nil, having consumed nothing, if the frame is too long for that or for the limit.

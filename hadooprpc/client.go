@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
+	"github.com/bobbin-yarn/bobbin/kerberos"
 )
 
 // ClientOptions configures a [Client] or a [Login].
@@ -23,10 +24,18 @@ type ClientOptions struct {
 	User string
 	// RealUser, if set, is the proxy user who acts for User.
 	RealUser string
-	// Token, if set, is used to log in. With a server that takes no tokens the
-	// client uses simple authentication, as stock's does without Kerberos.
+	// DoAs, if set, is the user whom we act for, as a proxy user. It means nothing with a token.
+	DoAs string
+	// Token, if set, is used to log in where the server takes tokens.
 	Token *Token
-	// Protection lists the levels that a token login may choose, best first.
+	// Kerberos, if set, is used to log in otherwise, in place of User and RealUser.
+	Kerberos *kerberos.Login
+	// Server is who the server must be under Kerberos.
+	Server ServerPrincipal
+	// RefuseSimple fails a login that a server turns into simple authentication,
+	// which proves nothing of that server.
+	RefuseSimple bool
+	// Protection lists the levels that a login may choose, best first.
 	// Empty means [Authentication].
 	Protection []Protection
 	// MaxFrameSize limits a response, in bytes. Zero means [DefaultMaxFrameSize].
@@ -47,6 +56,8 @@ type ClientOptions struct {
 	// goroutines and half the cost, which counts if there are thousands. It sends no pings,
 	// may wait for twice the Timeout, and learns of a broken connection only by a call.
 	Serial bool
+
+	dialled string // the host
 }
 
 // Client makes concurrent calls to one server over one connection. It dials at

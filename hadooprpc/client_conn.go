@@ -128,6 +128,7 @@ func connect(ctx context.Context, addr, protocol string, opts ClientOptions) (ne
 	if err != nil {
 		return nil, err
 	}
+	opts.dialled, _, _ = net.SplitHostPort(addr) // it has been dialled
 	return Login(ctx, socket, protocol, opts)
 }
 

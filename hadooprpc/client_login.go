@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net"
 	"os/user"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/digest"
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
+	"github.com/bobbin-yarn/bobbin/kerberos"
 )
 
 // Login opens IPC on conn: it sends the preamble, logs in as opts says, and
@@ -22,8 +24,8 @@ import (
 // refuses the connection context says so in reply to the first call.
 func Login(ctx context.Context, conn net.Conn, protocol string, opts ClientOptions) (net.Conn, error) {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	stream, err := login(buffered(conn), protocol, opts)
-	if !stop() {
+	stream, err := login(ctx, buffered(conn), protocol, opts)
+	if !stop() && !errors.Is(err, kerberos.ErrNoKDC) {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
@@ -34,71 +36,80 @@ func Login(ctx context.Context, conn net.Conn, protocol string, opts ClientOptio
 	return stream, nil
 }
 
-func login(conn net.Conn, protocol string, opts ClientOptions) (net.Conn, error) {
+func login(ctx context.Context, socket *bufferedConn, protocol string, opts ClientOptions) (conn stream, err error) {
 	auth := byte(authNone)
-	if opts.Token != nil {
+	if opts.Token != nil || opts.Kerberos != nil {
 		auth = authSASL
 	}
-	if _, err := conn.Write(append([]byte(magic), ipcVersion, 0, auth)); err != nil {
+	if _, err := socket.Write(append([]byte(magic), ipcVersion, 0, auth)); err != nil {
 		return nil, err
 	}
-	method := AuthSimple
-	if opts.Token != nil {
-		var err error
-		if conn, method, err = negotiate(conn, opts); err != nil {
+	method, layer := AuthSimple, securityLayer(nil)
+	if auth == authSASL {
+		if method, layer, err = negotiate(ctx, serverPeer{socket}, opts); err != nil {
 			return nil, err
+		}
+		if method == AuthSimple && opts.RefuseSimple {
+			return nil, errors.New("the server does not use Kerberos; turn it on there, or set ipc.client.fallback-to-simple-auth-allowed")
 		}
 	}
-	who := new(wire.UserInformation) // a token speaks for itself
-	if method == AuthSimple {
-		var err error
-		if who, err = statedUser(opts); err != nil {
-			return nil, err
-		}
+	if conn = socket; layer != nil {
+		conn = &wrappedConn{bufferedConn: socket, wrapper: &wrapper{layer: layer}, limit: cmp.Or(opts.MaxFrameSize, DefaultMaxFrameSize)}
+	}
+	who, err := statedUser(method, opts)
+	if err != nil {
+		return nil, err
 	}
 	return conn, writeFrame(conn, requestHeader(idContext, nil), &wire.IpcConnectionContext{Protocol: &protocol, UserInfo: who})
 }
 
-func statedUser(opts ClientOptions) (*wire.UserInformation, error) {
-	who := &wire.UserInformation{EffectiveUser: &opts.User}
-	if opts.User == "" {
+func statedUser(method AuthMethod, opts ClientOptions) (*wire.UserInformation, error) {
+	switch {
+	case method == AuthToken: // it speaks for itself
+		return new(wire.UserInformation), nil
+	case method == AuthKerberos:
+		return &wire.UserInformation{EffectiveUser: new(cmp.Or(opts.DoAs, opts.Kerberos.Principal()))}, nil
+	case opts.User == "":
 		self, err := user.Current()
 		if err != nil {
 			return nil, fmt.Errorf("no user is given: %w", err)
 		}
-		who.EffectiveUser = &self.Username
+		opts.User = self.Username
 	}
+	if opts.DoAs != "" {
+		opts.User, opts.RealUser = opts.DoAs, opts.User
+	}
+	who := &wire.UserInformation{EffectiveUser: &opts.User}
 	if opts.RealUser != "" {
 		who.RealUser = &opts.RealUser
 	}
 	return who, nil
 }
 
-// negotiate logs in by the first of the server's methods that we can use.
-func negotiate(conn net.Conn, opts ClientOptions) (net.Conn, AuthMethod, error) {
-	peer := serverPeer{conn}
+// negotiate logs in by the first of the server's methods that we can use. The layer is nil if nothing more is protected.
+func negotiate(ctx context.Context, peer serverPeer, opts ClientOptions) (AuthMethod, securityLayer, error) {
 	offer, err := roundTrip(peer, &wire.RpcSasl{State: wire.RpcSasl_NEGOTIATE.Enum()})
-	if err != nil {
-		return nil, "", err
-	}
-	if offer.GetState() == wire.RpcSasl_SUCCESS { // the server has no use for tokens
-		return conn, AuthSimple, nil
+	if err != nil || offer.GetState() == wire.RpcSasl_SUCCESS { // the server has no use for SASL
+		return AuthSimple, nil, err
 	}
 	var offered []string
 	for _, auth := range offer.GetAuths() {
 		switch method := AuthMethod(auth.GetMethod()); {
 		case method == AuthSimple:
-			return conn, method, peer.send(initiate(auth, nil))
-		case method == AuthToken && auth.GetMechanism() == mechanismDigest:
-			conn, err = presentToken(peer, auth, opts)
-			return conn, method, err
+			return method, nil, peer.send(initiate(auth, nil))
+		case method == AuthToken && auth.GetMechanism() == mechanismDigest && opts.Token != nil:
+			layer, err := presentToken(peer, auth, opts)
+			return method, layer, err
+		case method == AuthKerberos && auth.GetMechanism() == mechanismGSSAPI && opts.Kerberos != nil:
+			layer, err := presentTicket(ctx, peer, auth, opts)
+			return method, layer, err
 		}
 		offered = append(offered, auth.GetMethod())
 	}
-	return nil, "", fmt.Errorf("the server takes only %v", offered)
+	return "", nil, fmt.Errorf("the server takes only %v", offered)
 }
 
-func presentToken(peer serverPeer, auth *wire.RpcSasl_SaslAuth, opts ClientOptions) (net.Conn, error) {
+func presentToken(peer serverPeer, auth *wire.RpcSasl_SaslAuth, opts ClientOptions) (securityLayer, error) {
 	exchange := digest.Client{
 		Name:     base64.StdEncoding.EncodeToString(opts.Token.Identifier),
 		Password: base64.StdEncoding.EncodeToString(opts.Token.Password),
@@ -118,9 +129,9 @@ func presentToken(peer serverPeer, auth *wire.RpcSasl_SaslAuth, opts ClientOptio
 	}
 	layer, err := exchange.Finish(verdict.GetToken())
 	if err != nil || layer == nil {
-		return peer.conn, err
+		return nil, err
 	}
-	return &wrappedConn{Conn: peer.conn, peer: peer, layer: layer, limit: cmp.Or(opts.MaxFrameSize, DefaultMaxFrameSize)}, nil
+	return layer, nil
 }
 
 // initiate picks one of the server's offers, which it expects back without

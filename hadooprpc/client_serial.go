@@ -74,12 +74,10 @@ func (s *serialConn) exchange(frame []byte, opts *ClientOptions) (resp response,
 	if _, err := s.stream.Write(frame); err != nil {
 		return resp, err
 	}
-	if plain, ok := s.stream.(*bufferedConn); ok {
-		if frame, err = plain.borrowFrame(opts.MaxFrameSize); err != nil {
-			return resp, err
-		} else if frame != nil {
-			return parseResponse(frame)
-		}
+	if frame, err = s.stream.(stream).borrowFrame(opts.MaxFrameSize); err != nil {
+		return resp, err
+	} else if frame != nil {
+		return parseResponse(frame)
 	}
 	return readResponse(s.stream, opts.MaxFrameSize)
 }

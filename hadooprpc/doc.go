@@ -12,6 +12,6 @@
 //	echo.Handle(server, handler)
 //	resp, err := echo.Call(ctx, client, req)
 //
-// Callers either state who they are ("simple" authentication) or log in with
-// a token through SASL DIGEST-MD5, at any [Protection].
+// Callers either state who they are ("simple" authentication) or log in, at any
+// [Protection], with a token (SASL DIGEST-MD5) or with Kerberos (GSSAPI).
 package hadooprpc

@@ -161,7 +161,8 @@ func FuzzClient(f *testing.F) {
 		{Method: new("TOKEN"), Mechanism: new(mechanismDigest), Challenge: []byte(`nonce="n",algorithm=md5-sess`)},
 	}}), success...))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		conn, method, err := negotiate(scripted(input), ClientOptions{Token: goodToken, Protection: levels})
+		conn := scripted(input)
+		method, _, err := negotiate(t.Context(), serverPeer{conn}, ClientOptions{Token: goodToken, Protection: levels})
 		if err == nil && method != AuthSimple {
 			t.Error("trusted a server that does not know the password")
 		}

@@ -135,7 +135,8 @@ func TestLoginCannotBeSkipped(t *testing.T) {
 }
 
 func TestTokenCannotClaimAnotherUser(t *testing.T) {
-	conn, _, err := negotiate(openSASL(t, ServerOptions{Tokens: checkToken}), ClientOptions{Token: goodToken})
+	conn := openSASL(t, ServerOptions{Tokens: checkToken})
+	_, _, err := negotiate(t.Context(), serverPeer{conn}, ClientOptions{Token: goodToken})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,11 +2,11 @@ package hadooprpc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"net"
 	"os"
 	"sync"
+	"time"
 )
 
 const (
@@ -33,8 +33,7 @@ type lot struct {
 // park moves the connection to the server's lot if it can, after which its goroutine must leave it alone.
 func (c *serverConn) park() bool {
 	socket, direct := c.socket.(*net.TCPConn)
-	stream, plain := c.stream.(*bufferedConn)
-	if !direct || !plain || stream.r.Buffered()+len(c.backlog) > 0 || len(c.slots) > 0 || c.held.Load() > 0 {
+	if !direct || !c.stream.idle() || len(c.backlog) > 0 || len(c.slots) > 0 || c.held.Load() > 0 {
 		return false
 	}
 	l := c.server.lot()
@@ -92,24 +91,37 @@ func (l *lot) run() {
 func (l *lot) serve(fd int, c *serverConn, buffer []byte) {
 	s := l.server
 	n, err := readNow(fd, buffer)
-	unread := buffer[:n]
-	for err == nil && len(unread) > 0 {
-		h, r, size := s.inlineCall(unread)
+	in := leftover{raw: buffer[:n]}
+	for err == nil && len(in.raw)+len(in.unwrapped) > 0 {
+		calls := &in.raw
+		if c.wrapper != nil {
+			calls = &in.unwrapped
+			if size := wholeFrame(in.raw, lotBuffer); size > 0 && len(in.unwrapped) == 0 {
+				in.unwrapped, in.err = c.wrapper.unwrap(in.raw[4:size])
+				in.raw = in.raw[size:]
+			}
+		}
+		h, r, size := s.inlineCall(*calls)
 		if size == 0 {
-			l.resume(fd, c, unread, nil)
+			l.resume(fd, c, in, nil)
 			return
 		}
-		unread = unread[size:]
+		*calls = (*calls)[size:]
 		pooled := replyBuffers.Get().(*[]byte)
-		reply := s.answerInline(c.ctx, h, &r, *pooled)
+		whole := s.answerInline(c.ctx, h, &r, *pooled)
+		reply := whole
+		if c.wrapper != nil {
+			whole = c.wrapper.wrap(whole, reply)
+			reply = whole[len(reply):]
+		}
 		if n, err = 0, net.ErrClosed; s.mayReply() {
 			n, err = writeNow(fd, reply)
 		}
 		if err == nil && n < len(reply) {
-			l.resume(fd, c, unread, reply[n:])
+			l.resume(fd, c, in, reply[n:])
 			return
 		}
-		recycle(pooled, reply)
+		recycle(pooled, whole)
 	}
 	if err != nil {
 		_ = l.remove(fd).Close() // the socket is broken already
@@ -117,12 +129,17 @@ func (l *lot) serve(fd int, c *serverConn, buffer []byte) {
 	}
 }
 
+// leftover is what the lot has read from a connection and not served.
+type leftover struct {
+	unwrapped, raw []byte // in this order
+	err            error  // from unwrapping
+}
+
 // inlineCall returns the call with which some bytes begin, or a size of zero if they begin with anything but a whole inline call.
 func (s *Server) inlineCall(b []byte) (h handler, r request, size int) {
-	if len(b) < 4 || int64(binary.BigEndian.Uint32(b)) > int64(min(len(b)-4, s.opts.MaxFrameSize)) {
+	if size = wholeFrame(b, s.opts.MaxFrameSize); size == 0 {
 		return h, r, 0
 	}
-	size = 4 + int(binary.BigEndian.Uint32(b))
 	r, err := parseCall(b[4:size])
 	if err != nil || r.callID == idPing {
 		return h, r, 0
@@ -133,8 +150,8 @@ func (s *Server) inlineCall(b []byte) (h handler, r request, size int) {
 	return h, r, size
 }
 
-// resume gives a connection a goroutine, which sends unsent and goes on with unread.
-func (l *lot) resume(fd int, c *serverConn, unread, unsent []byte) {
+// resume gives a connection a goroutine, which sends unsent as it is and goes on with what was read.
+func (l *lot) resume(fd int, c *serverConn, in leftover, unsent []byte) {
 	file := l.remove(fd)
 	defer file.Close()
 	socket, err := net.FileConn(file)
@@ -143,14 +160,19 @@ func (l *lot) resume(fd int, c *serverConn, unread, unsent []byte) {
 		c.end()
 		return
 	}
-	c.backlog = bytes.Clone(unread)
+	c.backlog = bytes.Clone(in.raw)
 	c.attach(socket)
-	c.stream = buffered(resumed{socket, &c.backlog})
+	c.stream = c.over(buffered(resumed{socket, &c.backlog}), bytes.Clone(in.unwrapped))
 	l.server.running.Go(func() {
+		err := in.err
 		if len(unsent) > 0 {
-			c.write(unsent, replyTimeout)
+			_ = socket.SetWriteDeadline(time.Now().Add(replyTimeout))
+			_, err = socket.Write(unsent)
 		}
-		c.finish(c.calls())
+		if err == nil {
+			err = c.calls()
+		}
+		c.finish(err)
 	})
 }
 

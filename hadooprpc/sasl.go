@@ -1,11 +1,8 @@
 package hadooprpc
 
 import (
-	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"sync"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
 )
@@ -13,11 +10,6 @@ import (
 const (
 	mechanismDigest = "DIGEST-MD5"
 	digestRealm     = "default"
-
-	// wrapOverhead covers the headers, padding and checksum around wrapped bytes.
-	wrapOverhead = 256
-	// maxWrapChunk keeps a wrapped piece within SASL's default buffer size.
-	maxWrapChunk = 64<<10 - wrapOverhead
 )
 
 // saslPeer exchanges SASL messages, which travel in request frames one way and
@@ -40,13 +32,17 @@ func (p clientPeer) receive(limit int) (*wire.RpcSasl, error) {
 		return nil, err
 	}
 	if req.callID != idSASL {
-		return nil, invalidHeader("expected a SASL message, got call #%d", req.callID)
+		return nil, notSASL(req.callID)
 	}
 	m := new(wire.RpcSasl)
 	if _, err := decodeMessage(req.body, m); err != nil {
 		return nil, undecodable("SASL message", err)
 	}
 	return m, nil
+}
+
+func notSASL(callID int32) error {
+	return invalidHeader("expected a SASL message, got call #%d", callID)
 }
 
 // serverPeer is a server as its client sees it.
@@ -69,66 +65,4 @@ func (p serverPeer) receive(limit int) (*wire.RpcSasl, error) {
 		return nil, fmt.Errorf("cannot decode the SASL message: %w", err)
 	}
 	return m, nil
-}
-
-// securityLayer signs or seals what follows a login. Each method is called by
-// one goroutine at a time, in the order of the wire.
-type securityLayer interface {
-	Wrap(message []byte) []byte
-	Unwrap(wrapped []byte) ([]byte, error)
-}
-
-// wrappedConn carries a stream of bytes inside SASL WRAP messages. It takes
-// nothing else: a frame in the clear could come from anyone on the path.
-type wrappedConn struct {
-	net.Conn
-	peer  saslPeer
-	layer securityLayer
-	limit int // on the frames inside
-
-	readMu  sync.Mutex
-	unread  []byte
-	readErr error // lasts, since the place in the stream is lost
-
-	writeMu sync.Mutex
-}
-
-func (c *wrappedConn) Read(p []byte) (int, error) {
-	c.readMu.Lock()
-	defer c.readMu.Unlock()
-	for len(c.unread) == 0 {
-		if c.readErr != nil {
-			return 0, c.readErr
-		}
-		c.unread, c.readErr = c.unwrapNext()
-	}
-	n := copy(p, c.unread)
-	if c.unread = c.unread[n:]; len(c.unread) == 0 {
-		c.unread = nil // an idle connection keeps no frame alive
-	}
-	return n, nil
-}
-
-func (c *wrappedConn) unwrapNext() ([]byte, error) {
-	m, err := c.peer.receive(c.limit + wrapOverhead)
-	if err != nil {
-		return nil, err
-	}
-	if m.GetState() != wire.RpcSasl_WRAP {
-		return nil, errors.New("got an unwrapped message on a protected connection")
-	}
-	return c.layer.Unwrap(m.GetToken())
-}
-
-func (c *wrappedConn) Write(p []byte) (int, error) {
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
-	written := 0
-	for chunk := range slices.Chunk(p, maxWrapChunk) {
-		if err := c.peer.send(&wire.RpcSasl{State: wire.RpcSasl_WRAP.Enum(), Token: c.layer.Wrap(chunk)}); err != nil {
-			return written, err
-		}
-		written += len(chunk)
-	}
-	return written, nil
 }

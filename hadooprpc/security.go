@@ -66,6 +66,8 @@ const (
 	AuthSimple AuthMethod = "SIMPLE"
 	// AuthToken has the client prove that it holds a token's password.
 	AuthToken AuthMethod = "TOKEN"
+	// AuthKerberos has the client show a ticket. It may then act for another user.
+	AuthKerberos AuthMethod = "KERBEROS"
 )
 
 // Token is what a client needs of a Hadoop token to log in.
@@ -78,7 +80,7 @@ type Token struct {
 type TokenLogin struct {
 	// Password is the secret that the client must prove it holds.
 	Password []byte
-	// User and RealUser become those of the [Caller].
+	// User and RealUser become the principals of the [Caller].
 	User, RealUser string
 	// Identity becomes [Caller.Token]; the decoded identifier is a good choice.
 	Identity any
@@ -86,10 +88,12 @@ type TokenLogin struct {
 
 // Caller is who is at the other end of a connection.
 type Caller struct {
-	// User is the user to act as.
+	// User is the user to act as, by their short name.
 	User string
 	// RealUser is the proxy user who acts for User, if any.
 	RealUser string
+	// Principal and RealPrincipal are those two as they logged in or were named, such as alice@REALM.
+	Principal, RealPrincipal string
 	// Auth is how the caller logged in.
 	Auth AuthMethod
 	// Token is [TokenLogin.Identity] after a token login, and otherwise nil.
@@ -99,6 +103,17 @@ type Caller struct {
 	Addr netip.AddrPort
 	// Protocol is the protocol that the client named when it connected.
 	Protocol string
+}
+
+// Named returns the caller with the short names of its principals.
+func (c Caller) Named(shortName func(principal string) (string, error)) (_ Caller, err error) {
+	if c.User, c.RealUser = c.Principal, c.RealPrincipal; shortName == nil {
+		return c, nil
+	}
+	if c.User, err = shortName(c.Principal); err == nil && c.RealPrincipal != "" {
+		c.RealUser, err = shortName(c.RealPrincipal)
+	}
+	return c, err
 }
 
 // CallerFrom returns the caller of the call that a handler is serving. Outside

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc/internal/wire"
+	"github.com/bobbin-yarn/bobbin/kerberos"
 )
 
 // ServerOptions configures a [Server]. The zero value serves simple
@@ -20,9 +21,13 @@ type ServerOptions struct {
 	// password. Its error reaches the client as [ClassInvalidToken], unless it
 	// holds a [RemoteError].
 	Tokens func(identifier []byte) (TokenLogin, error)
-	// RequireToken refuses simple authentication.
+	// Kerberos, if set, takes the place of simple authentication.
+	Kerberos *kerberos.Acceptor
+	// RequireToken refuses every other way of logging in.
 	RequireToken bool
-	// Protection lists the levels that a token login may choose. Empty means
+	// ShortName turns a principal into a user's name. Its error refuses the caller. Nil leaves names whole.
+	ShortName func(principal string) (string, error)
+	// Protection lists the levels that a login may choose. Empty means
 	// [Authentication].
 	Protection []Protection
 

@@ -38,9 +38,11 @@ type serverConn struct {
 
 	// These are nil while it is parked; see [lot].
 	socket  net.Conn
-	stream  net.Conn    // socket, buffered and perhaps wrapped
+	stream  stream      // socket, buffered and perhaps wrapped
 	unwatch func() bool // keeps the context's end from closing socket
 	backlog []byte      // read while it was parked
+
+	wrapper *wrapper // nil unless the login protects the connection
 
 	slots   chan struct{} // one entry for each call that is not yet answered
 	held    atomic.Int32
@@ -59,6 +61,20 @@ func (s *Server) newConn(socket net.Conn) *serverConn {
 func (c *serverConn) attach(socket net.Conn) {
 	c.socket, c.writeBy = socket, time.Time{}
 	c.unwatch = context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+}
+
+// protect wraps all that follows.
+func (c *serverConn) protect(layer securityLayer) {
+	c.wrapper = &wrapper{layer: layer, server: true}
+	c.stream = c.over(c.stream.(*bufferedConn), nil)
+}
+
+// over returns the stream on a socket, which begins with some bytes that were unwrapped already.
+func (c *serverConn) over(socket *bufferedConn, unwrapped []byte) stream {
+	if c.wrapper == nil {
+		return socket
+	}
+	return &wrappedConn{bufferedConn: socket, wrapper: c.wrapper, limit: c.server.opts.MaxFrameSize, unread: unwrapped}
 }
 
 func (c *serverConn) detach() {
@@ -153,10 +169,8 @@ func (c *serverConn) next(ctx context.Context) error {
 // A borrowed one lasts only until the next read.
 func (c *serverConn) nextFrame(ctx context.Context) (frame []byte, borrowed bool, err error) {
 	s := c.server
-	if plain, ok := c.stream.(*bufferedConn); ok {
-		if frame, err = plain.borrowFrame(s.opts.MaxFrameSize); frame != nil || err != nil {
-			return frame, true, err
-		}
+	if frame, err = c.stream.borrowFrame(s.opts.MaxFrameSize); frame != nil || err != nil {
+		return frame, true, err
 	}
 	size, err := readLength(c.stream, s.opts.MaxFrameSize)
 	if err == nil {

@@ -5,8 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -28,17 +26,18 @@ func (c *serverConn) login(ctx context.Context) (Caller, error) {
 	case err != nil:
 	case useSASL:
 		caller, err = c.negotiate()
-	case opts.RequireToken:
+	case !opts.takesSimple():
 		err = opts.notEnabled(AuthSimple)
 	}
 	if err != nil {
 		return Caller{}, err
 	}
-	if addr, ok := c.socket.RemoteAddr().(*net.TCPAddr); ok {
-		caller.Addr = netip.AddrPortFrom(addr.AddrPort().Addr().Unmap(), addr.AddrPort().Port())
-	}
+	caller.Addr = addrPort(c.socket.RemoteAddr())
 	if err := readContext(c.stream, &caller); err != nil {
 		return Caller{}, err
+	}
+	if caller, err = caller.Named(opts.ShortName); err != nil {
+		return Caller{}, unauthorized(remoteOr(ClassAccessControl, err))
 	}
 	if opts.Authorize != nil {
 		if err := opts.Authorize(ctx, caller); err != nil {
@@ -68,8 +67,8 @@ func readPreamble(r io.Reader) (useSASL bool, err error) {
 	return auth == authSASL, nil
 }
 
-// readContext reads the frame that names the protocol and, under simple
-// authentication, the user.
+// readContext reads the frame that names the protocol and, unless a token
+// has done so, the user to act as.
 func readContext(r io.Reader, caller *Caller) error {
 	req, err := readRequest(r, maxLoginFrameSize)
 	if err != nil {
@@ -87,9 +86,12 @@ func readContext(r io.Reader, caller *Caller) error {
 	case caller.Auth == AuthSimple && user == "":
 		return unauthorized(remotef(ClassAccessControl, "the connection names no user"))
 	case caller.Auth == AuthSimple:
-		caller.User, caller.RealUser = user, stated.GetUserInfo().GetRealUser()
-	case user != "" && user != caller.User:
-		return unauthorized(remotef(ClassAccessControl, "Authenticated user (%s) doesn't match what the client claims to be (%s)", caller.User, user))
+		caller.Principal, caller.RealPrincipal = user, stated.GetUserInfo().GetRealUser()
+	case user == "" || user == caller.Principal:
+	case caller.Auth == AuthKerberos:
+		caller.Principal, caller.RealPrincipal = user, caller.Principal
+	default:
+		return unauthorized(remotef(ClassAccessControl, "Authenticated user (%s) doesn't match what the client claims to be (%s)", caller.Principal, user))
 	}
 	return nil
 }
@@ -100,11 +102,15 @@ func (o *ServerOptions) methods() []string {
 	if o.Tokens != nil {
 		methods = append(methods, string(AuthToken))
 	}
-	if !o.RequireToken {
+	if o.takesSimple() {
 		methods = append(methods, string(AuthSimple))
+	} else if !o.RequireToken {
+		methods = append(methods, string(AuthKerberos))
 	}
 	return methods
 }
+
+func (o *ServerOptions) takesSimple() bool { return !o.RequireToken && o.Kerberos == nil }
 
 func (o *ServerOptions) notEnabled(method AuthMethod) *failure {
 	return unauthorized(remotef(ClassAccessControl, "%s authentication is not enabled.  Available:[%s]", method, strings.Join(o.methods(), ", ")))
@@ -116,7 +122,7 @@ func (c *serverConn) negotiate() (Caller, error) {
 	if _, err := expectSASL(peer, wire.RpcSasl_NEGOTIATE); err != nil {
 		return Caller{}, err
 	}
-	if opts.Tokens == nil && !opts.RequireToken {
+	if opts.Tokens == nil && opts.takesSimple() {
 		return Caller{Auth: AuthSimple}, peer.send(&wire.RpcSasl{State: wire.RpcSasl_SUCCESS.Enum()})
 	}
 
@@ -124,7 +130,11 @@ func (c *serverConn) negotiate() (Caller, error) {
 	offer := &wire.RpcSasl{State: wire.RpcSasl_NEGOTIATE.Enum()}
 	for _, method := range opts.methods() {
 		auth := &wire.RpcSasl_SaslAuth{Method: &method, Mechanism: new("")}
-		if AuthMethod(method) == AuthToken {
+		switch AuthMethod(method) {
+		case AuthKerberos:
+			self := opts.Kerberos.Principal()
+			auth.Mechanism, auth.Protocol, auth.ServerId = new(mechanismGSSAPI), &self.Primary, &self.Instance
+		case AuthToken:
 			auth.Mechanism, auth.Protocol, auth.ServerId = new(mechanismDigest), new(""), new(digestRealm)
 			auth.Challenge = exchange.Challenge()
 		}
@@ -146,6 +156,8 @@ func (c *serverConn) negotiate() (Caller, error) {
 		return Caller{}, opts.notEnabled(method)
 	case method == AuthToken:
 		return c.acceptToken(peer, exchange, choice.GetToken())
+	case method == AuthKerberos:
+		return c.acceptTicket(peer, choice.GetToken())
 	}
 	return Caller{Auth: AuthSimple}, nil // the client waits for no answer
 }
@@ -179,7 +191,7 @@ func (c *serverConn) acceptToken(peer clientPeer, exchange *digest.Server, answe
 		return Caller{}, err
 	}
 	if layer != nil {
-		c.stream = &wrappedConn{Conn: c.stream, peer: peer, layer: layer, limit: c.server.opts.MaxFrameSize}
+		c.protect(layer)
 	}
-	return Caller{User: login.User, RealUser: login.RealUser, Auth: AuthToken, Token: login.Identity}, nil
+	return Caller{Principal: login.User, RealPrincipal: login.RealUser, Auth: AuthToken, Token: login.Identity}, nil
 }

@@ -59,7 +59,7 @@ type initiation struct {
 }
 
 func (l *Login) initiate(ctx context.Context, service Principal) (*initiation, []byte, error) {
-	service = l.locate(service)
+	service = l.Locate(service)
 	t, err := l.ticket(ctx, service)
 	if err != nil {
 		return nil, nil, err

@@ -33,7 +33,7 @@ const (
 
 var errTampered = errors.New("GSSAPI: a message was altered, repeated or lost")
 
-// A Layer signs or seals the messages after a login. Wrap and Unwrap may run at the same time, but each only once at a time.
+// A Layer signs or seals the messages after a login. Append and Unwrap may run at the same time, but each only once at a time.
 //
 // gokrb5 derives its keys anew for each message, which costs ten times what the rest does, so the encryption is here.
 type Layer struct {
@@ -96,8 +96,8 @@ func (d *direction) sign(first, second []byte) []byte {
 
 var zeroBlock = make([]byte, blockSize)
 
-// Wrap appends message to b in its protected form.
-func (l *Layer) Wrap(b, message []byte) []byte {
+// Append appends message to b in its protected form.
+func (l *Layer) Append(b, message []byte) []byte {
 	d := &l.out
 	defer func() { d.seq++ }()
 	b = slices.Grow(b, len(message)+3*headerSize+d.macSize)

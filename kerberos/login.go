@@ -110,10 +110,11 @@ func (l *Login) grantor() Principal { return Principal{ticketService, l.self.Rea
 func (l *Login) Forget(service Principal) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.tickets, l.locate(service))
+	delete(l.tickets, l.Locate(service))
 }
 
-func (l *Login) locate(service Principal) Principal {
+// Locate gives a service that names no realm the one of its host.
+func (l *Login) Locate(service Principal) Principal {
 	service.Realm = cmp.Or(service.Realm, l.config.realmOf(service.Instance), l.self.Realm)
 	return service
 }

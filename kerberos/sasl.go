@@ -55,7 +55,7 @@ func (l *Login) Authenticate(ctx context.Context, service Principal, levels []QO
 	if i < 0 {
 		return nil, fmt.Errorf("No common protection layer between client and server: it does not offer %v; give both the same hadoop.rpc.protection", levels)
 	}
-	if _, err := roundTrip(layer.Wrap(nil, layerChoice(levels[i])), true); err != nil {
+	if _, err := roundTrip(layer.Append(nil, layerChoice(levels[i])), true); err != nil {
 		return nil, err
 	}
 	return layer.at(levels[i])
@@ -88,7 +88,7 @@ func (a *Acceptor) Authenticate(token []byte, from netip.Addr, levels []QOP, rou
 	for _, level := range levels {
 		mask |= level
 	}
-	if token, err = roundTrip(login.layer.Wrap(nil, layerChoice(mask))); err != nil {
+	if token, err = roundTrip(login.layer.Append(nil, layerChoice(mask))); err != nil {
 		return Principal{}, nil, err
 	}
 	switch choice, err := login.layer.Unwrap(token); {

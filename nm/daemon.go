@@ -35,6 +35,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/nm/memory"
 	"github.com/bobbin-yarn/bobbin/nm/store"
 	"github.com/bobbin-yarn/bobbin/nm/web"
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -57,6 +58,7 @@ type Daemon struct {
 // unless it recovers under supervision.
 func Start(ctx context.Context, cfg *conf.Config, log *slog.Logger) (*Daemon, error) {
 	launch.HideInheritedFiles()
+	cfg = cfg.RunBy(conf.NodeManager)
 	d := &Daemon{registered: make(chan struct{}), done: make(chan struct{})}
 	if err := d.open(ctx, cfg, log); err != nil {
 		d.close()
@@ -98,7 +100,7 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 	if err != nil {
 		return err
 	}
-	if d.authority, err = auth.New(cfg, log); err != nil {
+	if d.authority, err = auth.NewDaemon(cfg, conf.NodeManager, log); err != nil {
 		return err
 	}
 	if d.label, err = label.New(cfg, log); err != nil {
@@ -228,13 +230,13 @@ func (d *Daemon) close() {
 // after the last heartbeat, so that their jobs are not blamed for it.
 func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 	n := d.node
-	server := newContainerServer(n, d.authority.ServerOptions())
+	server := newContainerServer(n, d.authority.ServerOptions(protocols.ContainerProtocol))
 	rest := web.New(cfg, view{n, d.aggregated}, d.authority, n.health.ReadableLogDirs, monitor.Options{
 		Service: "NodeManager", Log: n.log, Source: figures{n},
 		Ports: []*monitor.Port{{Number: d.rpc.Port(), Name: "containers", Protocol: "ContainerManagementProtocolService", Server: server}},
 	})
-	t := &tracker{node: n, endpoint: trackerEndpoint(cfg), options: auth.ClientOptions(cfg), active: sync.OnceFunc(func() { close(d.registered) })}
-	t.options.User, t.label = d.authority.Self(), d.label
+	t := &tracker{node: n, endpoint: trackerEndpoint(cfg), options: d.authority.ClientOptions(), active: sync.OnceFunc(func() { close(d.registered) })}
+	t.label = d.label
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(d.rpc) })

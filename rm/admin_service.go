@@ -7,6 +7,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -36,6 +37,13 @@ func (s *adminService) handle(server *hadooprpc.Server) {
 	refresh(s, server, protocols.RefreshSuperUserGroupsConfiguration, func(cfg *conf.Config, _ *pb.RefreshSuperUserGroupsConfigurationRequest) error {
 		return s.auth.RefreshProxyUsers(cfg)
 	})
+	if conf.Authorization.Get(s.cfg) {
+		refresh(s, server, protocols.RefreshServiceAcls, func(cfg *conf.Config, _ *pb.RefreshServiceAclsRequest) error {
+			return s.auth.RefreshPolicy(cfg)
+		})
+	} else {
+		always(server, protocols.RefreshServiceAcls, wrapped(yarnerr.IO.Errorf("%w", auth.ErrNoPolicy)))
+	}
 	forAdmins(s, server, protocols.CheckForDecommissioningNodes, s.draining)
 	forAdmins(s, server, protocols.UpdateNodeResource, s.resizeNodes)
 	forAdmins(s, server, protocols.GetGroupsForUser, s.groups)

@@ -76,7 +76,7 @@ func (c *candidate) Recover(ctx context.Context, mandate ha.Mandate) (ha.Term, e
 		return nil, err
 	}
 	c.auth.RefreshAdmins(cfg)
-	if err := errors.Join(c.auth.RefreshGroups(cfg), c.auth.RefreshProxyUsers(cfg)); err != nil {
+	if err := errors.Join(c.auth.RefreshGroups(cfg), c.auth.RefreshProxyUsers(cfg), c.refreshPolicy(cfg)); err != nil {
 		return nil, err
 	}
 	c.backend = leasedBackend{c.backend, mandate.Lease}
@@ -106,4 +106,11 @@ func (b leasedBackend) Commit(ctx context.Context, changes []store.Change) error
 		return store.ErrFenced
 	}
 	return b.Backend.Commit(ctx, changes)
+}
+
+func (c *candidate) refreshPolicy(cfg *conf.Config) error {
+	if !conf.Authorization.Get(c.cfg) {
+		return nil
+	}
+	return c.auth.RefreshPolicy(cfg)
 }

@@ -7,7 +7,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -46,8 +45,12 @@ func (s *clientService) issueToken(ctx context.Context, req *pb.GetDelegationTok
 	by := s.caller(ctx)
 	var id *pb.YARNDelegationTokenIdentifier
 	var key *tokens.Key
-	err := s.core.commit(ctx, func(c *cluster.Cluster) (stored *cluster.Promise, _ error) {
-		id, key, stored = c.IssueDelegation(by, auth.ShortName(req.GetRenewer()))
+	renewer, err := s.auth.ShortName(req.GetRenewer())
+	if err != nil {
+		return nil, wrapped(err)
+	}
+	err = s.core.commit(ctx, func(c *cluster.Cluster) (stored *cluster.Promise, _ error) {
+		id, key, stored = c.IssueDelegation(by, renewer)
 		return stored, nil
 	})
 	return &pb.GetDelegationTokenResponse{Token: key.Issue(tokens.KindRMDelegation, "", id)}, err

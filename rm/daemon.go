@@ -56,7 +56,7 @@ func (d *Daemon) Wait() error { return d.tasks.Wait() }
 
 // start takes a backend in place of the configured one, or nil.
 func start(ctx context.Context, cfg *conf.Config, log *slog.Logger, backend store.Backend) (*Daemon, error) {
-	cfg, err := cfg.WithOwnRMID(ctx)
+	cfg, err := cfg.RunBy(conf.ResourceManager).WithOwnRMID(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func start(ctx context.Context, cfg *conf.Config, log *slog.Logger, backend stor
 }
 
 func (d *Daemon) begin(ctx context.Context, backend store.Backend) (err error) {
-	if d.auth, err = auth.New(d.cfg, d.log); err != nil {
+	if d.auth, err = auth.NewDaemon(d.cfg, conf.ResourceManager, d.log); err != nil {
 		return err
 	}
 	if err := errors.Join(d.chooseStore(), d.openPorts(ctx), d.startTimeline(ctx)); err != nil {

@@ -23,11 +23,8 @@ func handleFeaturesOff(server *hadooprpc.Server) {
 	always(server, protocols.ListReservations, noReservations)
 }
 
-// handleFeaturesOff answers administrators as stock does with service ACLs and federation off.
+// handleFeaturesOff answers administrators as stock does with federation off.
 func (s *adminService) handleFeaturesOff(server *hadooprpc.Server) {
-	always(server, protocols.RefreshServiceAcls,
-		wrapped(yarnerr.IO.Errorf("Service Authorization (hadoop.security.authorization) not enabled.")))
-
 	forRouters(server, protocols.DeregisterSubCluster)
 	forRouters(server, protocols.GetFederationSubClusters)
 	forRouters(server, protocols.SaveFederationQueuePolicy)

@@ -16,6 +16,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
@@ -144,20 +145,20 @@ func (t *term) serveRPC(ctx context.Context) (admin *hadooprpc.Server) {
 	s := t.services
 	clients, masters, admins := &clientService{s}, &masterService{s}, &adminService{services: s}
 	t.tasks.Go(func() error { admins.watchAllocations(ctx); return nil })
-	t.serve(ctx, conf.RMAddress, hadooprpc.NewServer(t.serverOptions(clients.login, false)), clients.handle)
-	t.serve(ctx, conf.RMSchedulerAddress, hadooprpc.NewServer(t.serverOptions(masters.login, true)), masters.handle)
-	tracker := t.serverOptions(nil, false)
+	t.serve(ctx, conf.RMAddress, hadooprpc.NewServer(t.serverOptions(protocols.ClientProtocol, clients.login)), clients.handle)
+	t.serve(ctx, conf.RMSchedulerAddress, hadooprpc.NewServer(t.serverOptions(protocols.MasterProtocol, masters.login)), masters.handle)
+	tracker := t.serverOptions(protocols.TrackerProtocol, nil)
 	tracker.Gather = heartbeatGather
 	t.serve(ctx, conf.RMTrackerAddress, hadooprpc.NewServer(tracker), s.newTracker().handle)
-	return t.adopt(ctx, conf.RMAdminAddress, hadooprpc.NewServer(t.serverOptions(nil, false)), admins.handle)
+	return t.adopt(ctx, conf.RMAdminAddress, hadooprpc.NewServer(t.serverOptions(protocols.AdminProtocol, nil)), admins.handle)
 }
 
 // heartbeatGather is small beside a heartbeat interval, and large enough to save most wake-ups.
 const heartbeatGather = 5 * time.Millisecond
 
-func (t *term) serverOptions(login func([]byte) (hadooprpc.TokenLogin, error), tokenOnly bool) hadooprpc.ServerOptions {
-	options := t.auth.ServerOptions()
-	options.Tokens, options.RequireToken, options.MapError = login, tokenOnly, yarnerr.Remote
+func (t *term) serverOptions(served hadooprpc.Protocol, login func([]byte) (hadooprpc.TokenLogin, error)) hadooprpc.ServerOptions {
+	options := t.auth.ServerOptions(served)
+	options.Tokens, options.RequireToken, options.MapError = login, served == protocols.MasterProtocol, yarnerr.Remote
 	if t.lease != nil {
 		options.MayReply = t.lease.Valid
 	}

@@ -11,7 +11,6 @@ import (
 	"unicode"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/daemonlog"
 )
 
@@ -37,7 +36,7 @@ type Entry struct {
 // By returns the entry with the caller of an RPC call or a web request.
 func (e Entry) By(ctx context.Context) Entry {
 	caller := hadooprpc.CallerFrom(ctx)
-	e.User, e.From = auth.ShortName(caller.User), caller.Addr.Addr().Unmap()
+	e.User, e.From = caller.User, caller.Addr.Addr().Unmap()
 	return e
 }
 

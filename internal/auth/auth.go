@@ -7,44 +7,90 @@ package auth
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
-	"strings"
 	"sync/atomic"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/kerberos"
 )
 
-// Authority holds one daemon's rules. It is safe for concurrent use, and a
+// Authority holds one daemon's login and rules. It is safe for concurrent use, and a
 // refresh that fails changes nothing.
 type Authority struct {
 	log         *slog.Logger
 	self        string
 	aclsEnabled bool
+	shortName   func(string) (string, error)
+	nodes       kerberos.Principal // who may register; zero if that is not set
 	server      hadooprpc.ServerOptions
+	client      hadooprpc.ClientOptions
 
 	admins  atomic.Pointer[ACL]
 	groups  atomic.Pointer[groupMapping]
 	proxies atomic.Pointer[proxyRules]
+	policy  atomic.Pointer[policy] // nil unless hadoop.security.authorization is on
 }
 
-// New reads the rules from cfg.
-func New(cfg *conf.Config, log *slog.Logger) (*Authority, error) {
-	self, err := LoginName()
+// NewDaemon logs a daemon in, if the cluster uses Kerberos, and reads its rules.
+func NewDaemon(cfg *conf.Config, daemon conf.Role, log *slog.Logger) (*Authority, error) {
+	cfg = cfg.RunBy(daemon)
+	client, err := UserOptions(cfg)
 	if err != nil {
 		return nil, err
 	}
-	a := &Authority{log: log, self: self, aclsEnabled: conf.ACLEnable.Get(cfg)}
-	a.server = serverOptions(cfg, log, a.AuthorizeProxy)
-	a.RefreshAdmins(cfg)
-	if err := a.RefreshGroups(cfg); err != nil {
+	a, err := assemble(cfg, client, log)
+	if err != nil || client.Kerberos == nil {
+		return a, err
+	}
+	a.server.Kerberos = client.Kerberos.Acceptor()
+	if self := a.server.Kerberos.Principal(); daemon == conf.ResourceManager && self.Instance == "" {
+		return nil, conf.RMPrincipal.Errorf(cfg, "clients need a principal with a host, such as %s/_HOST@%s", self.Primary, self.Realm)
+	}
+	if conf.NMPrincipal.IsSet(cfg) {
+		if a.nodes, err = client.Kerberos.Config().Qualify(conf.NMPrincipal.Get(cfg)); err != nil {
+			return nil, conf.NMPrincipal.Errorf(cfg, "%w", err)
+		}
+	}
+	if err := client.Kerberos.Check(context.Background()); err != nil {
+		return nil, fmt.Errorf("cannot log in as %s: %w", client.Kerberos.Principal(), err)
+	}
+	log.Info("logged in to Kerberos", "principal", client.Kerberos.Principal(), "user", a.self)
+	return a, nil
+}
+
+// New reads the rules from cfg, for a program that has no Kerberos login.
+func New(cfg *conf.Config, log *slog.Logger) (_ *Authority, err error) {
+	client := ClientOptions(cfg)
+	if client.User, err = LoginName(); err != nil {
 		return nil, err
 	}
-	if err := a.RefreshProxyUsers(cfg); err != nil {
+	return assemble(cfg, client, log)
+}
+
+func assemble(cfg *conf.Config, client hadooprpc.ClientOptions, log *slog.Logger) (_ *Authority, err error) {
+	a := &Authority{log: log, self: client.User, aclsEnabled: conf.ACLEnable.Get(cfg), client: client}
+	if a.shortName, err = shortNames(cfg); err != nil {
+		return nil, err
+	}
+	a.server = hadooprpc.ServerOptions{Protection: protection(cfg), MaxFrameSize: conf.RPCMaxRequest.Get(cfg), ShortName: a.shortName, Log: log}
+	a.RefreshAdmins(cfg)
+	if err = errors.Join(a.RefreshGroups(cfg), a.RefreshProxyUsers(cfg)); err == nil && conf.Authorization.Get(cfg) {
+		err = a.loadPolicy(cfg)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return a, nil
 }
+
+// Secure reports whether the daemon has logged in to Kerberos, and takes nobody's word for who they are.
+func (a *Authority) Secure() bool { return a.client.Kerberos != nil }
+
+// Kerberos returns the daemon's login, or nil.
+func (a *Authority) Kerberos() *kerberos.Login { return a.client.Kerberos }
 
 // RefreshAdmins reads yarn.admin.acl again.
 func (a *Authority) RefreshAdmins(cfg *conf.Config) {
@@ -75,10 +121,12 @@ func (a *Authority) Self() string { return a.self }
 // ACLsEnabled reports whether application and queue ACLs apply.
 func (a *Authority) ACLsEnabled() bool { return a.aclsEnabled }
 
-// User returns the named user with their groups. One whom the system does not
+// User returns the named user or principal with their groups. One whom the system does not
 // know has none.
 func (a *Authority) User(ctx context.Context, name string) User {
-	name = ShortName(name)
+	if short, err := a.shortName(name); err == nil {
+		name = short
+	}
 	return User{Name: name, Groups: a.groups.Load().of(ctx, name)}
 }
 
@@ -86,22 +134,15 @@ func (a *Authority) User(ctx context.Context, name string) User {
 // below. Their groups are looked up only if one of those checks can need them.
 func (a *Authority) Caller(ctx context.Context) User {
 	caller := hadooprpc.CallerFrom(ctx)
-	user := User{Name: ShortName(caller.User)}
+	user := User{Name: caller.User, RealUser: caller.RealUser}
 	if a.aclsEnabled || a.admins.Load().NamesGroups() {
-		user = a.User(ctx, caller.User)
+		user.Groups = a.groups.Load().of(ctx, user.Name)
 	}
-	user.RealUser = ShortName(caller.RealUser)
 	return user
 }
 
-// ShortName returns the user in a principal such as alice/host@REALM, as
-// stock's default rules do without Kerberos.
-func ShortName(principal string) string {
-	if i := strings.IndexAny(principal, "/@"); i > 0 {
-		return principal[:i]
-	}
-	return principal
-}
+// ShortName returns the user that hadoop.security.auth_to_local gives a principal. A plain name stands for itself.
+func (a *Authority) ShortName(principal string) (string, error) { return a.shortName(principal) }
 
 // IsAdmin reports whether u may administer the cluster. As in stock, the list
 // applies even without yarn.acl.enable, and the daemon's own user is always on it.

@@ -1,9 +1,11 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -25,17 +27,17 @@ func (a *Authority) AuthorizeProxy(ctx context.Context, caller hadooprpc.Caller)
 		return nil
 	}
 	rules := a.proxies.Load()
-	rule := rules.byUser[ShortName(caller.RealUser)]
-	user := User{Name: ShortName(caller.User)}
+	rule := rules.byUser[caller.RealUser]
+	user := User{Name: caller.User}
 	if rule.actsFor.NamesGroups() {
-		user = a.User(ctx, caller.User)
+		user.Groups = a.groups.Load().of(ctx, user.Name)
 	}
 	// The words are stock's, which operators search for.
 	switch addr := caller.Addr.Addr(); {
 	case !rule.actsFor.Allows(user):
-		return refusal("User: %s is not allowed to impersonate %s", caller.RealUser, caller.User)
+		return refusal("User: %s is not allowed to impersonate %s", cmp.Or(caller.RealPrincipal, caller.RealUser), caller.User)
 	case !rules.admits(ctx, rule.from, addr):
-		return refusal("Unauthorized connection for super-user: %s from IP %s", caller.RealUser, addr)
+		return refusal("Unauthorized connection for super-user: %s from IP %s", cmp.Or(caller.RealPrincipal, caller.RealUser), addr)
 	}
 	return nil
 }
@@ -68,11 +70,16 @@ func newProxyRules(cfg *conf.Config, log *slog.Logger) (*proxyRules, error) {
 		defer cancel()
 		addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		if err != nil {
-			log.Warn("cannot resolve a proxy user's host", "host", host, "err", err)
+			log.Warn("cannot resolve a host in an access list", "host", host, "err", err)
 		}
 		return addrs, hostLifetime
 	})}
 	users, groups, hosts := conf.ProxyUserUsers.All(cfg), conf.ProxyUserGroups.All(cfg), conf.ProxyUserHosts.All(cfg)
+	if cfg.Runner() == conf.ResourceManager {
+		maps.Copy(users, conf.RMProxyUserUsers.All(cfg))
+		maps.Copy(groups, conf.RMProxyUserGroups.All(cfg))
+		maps.Copy(hosts, conf.RMProxyUserHosts.All(cfg))
+	}
 	for _, lists := range []map[string]string{users, groups} {
 		for name := range lists {
 			from, err := parseHostList(hosts[name])

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
 )
 
 const (
@@ -25,7 +24,7 @@ type anonymousKey struct{}
 
 // User returns who a request that has passed a [Gate] comes from. Without
 // Kerberos a claim is all there is, over HTTP as over RPC.
-func User(r *http.Request) string { return auth.ShortName(hadooprpc.CallerFrom(r.Context()).User) }
+func User(r *http.Request) string { return hadooprpc.CallerFrom(r.Context()).User }
 
 // Anonymous reports whether the request gave no name, so that [User] is the static user.
 func Anonymous(r *http.Request) bool { return r.Context().Value(anonymousKey{}) != nil }
@@ -36,6 +35,10 @@ func (g *Gate) identify(w http.ResponseWriter, r *http.Request) *http.Request {
 	ctx, query := r.Context(), r.URL.Query()
 	claimed := strings.TrimSpace(query.Get("user.name"))
 	caller := hadooprpc.Caller{User: cmp.Or(claimed, remembered(r))}
+	if g.authority.Secure() {
+		claimed, caller.User = "", ""
+	}
+	caller.User, _ = g.authority.ShortName(caller.User)
 	if from, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
 		caller.Addr = netip.AddrPortFrom(from.Addr().Unmap(), from.Port())
 	}

@@ -111,7 +111,7 @@ func New(o Options) (*Controller, error) {
 	if err := Vet(cfg); err != nil {
 		return nil, err
 	}
-	c.scout = newScout(cfg, o.Auth.Self())
+	c.scout = newScout(cfg, o.Auth.ClientOptions())
 	return c, nil
 }
 

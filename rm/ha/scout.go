@@ -7,7 +7,6 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
@@ -38,10 +37,9 @@ type sighting struct {
 	active string // an id, or ""
 }
 
-func newScout(cfg *conf.Config, user string) *scout {
+func newScout(cfg *conf.Config, options hadooprpc.ClientOptions) *scout {
 	s := &scout{peers: map[string]*hadooprpc.Client{}, wake: make(chan struct{}, 1), holder: unknownHolder}
-	options := auth.ClientOptions(cfg)
-	options.User, options.ConnectTimeout, options.Timeout = user, probeTimeout, probeTimeout
+	options.ConnectTimeout, options.Timeout = probeTimeout, probeTimeout
 	for i, address := range conf.RMAdminAddress.Dial(cfg) {
 		if id := cfg.RMIDs()[i]; id != cfg.OwnRMID() {
 			s.peers[id] = hadooprpc.NewClient(address, options)

@@ -16,7 +16,7 @@ const (
 
 // newAdminServer returns the admin port's server, which outlives the terms that its calls begin and end.
 func (c *Controller) newAdminServer() *hadooprpc.Server {
-	options := c.Auth.ServerOptions()
+	options := c.Auth.ServerOptions(protocols.AdminProtocol, protocols.HAProtocol)
 	options.MapError = yarnerr.Remote
 	server := hadooprpc.NewServer(options)
 	server.Forward(protocols.AdminProtocol, func() (*hadooprpc.Server, error) {

@@ -43,6 +43,9 @@ type direction struct {
 	seq       uint32
 	crypt     func(dst, src []byte) // nil under AuthInt; its state runs on across messages
 	blockSize int                   // zero if the cipher needs no padding
+
+	sum     [md5.Size]byte // room for what sign returns
+	trailer [trailerSize]byte
 }
 
 func (e *exchange) layer(out, in string) *Layer {
@@ -86,29 +89,33 @@ func desKey(seven []byte) []byte {
 
 // sign returns the signature and the trailer of the direction's next message.
 func (d *direction) sign(message []byte) (mac, trailer []byte) {
-	trailer = binary.BigEndian.AppendUint32([]byte{0, messageType}, d.seq)
+	trailer = binary.BigEndian.AppendUint32(append(d.trailer[:0], 0, messageType), d.seq)
 	d.seq++
 	d.mac.Reset()
 	d.mac.Write(trailer[2:])
 	d.mac.Write(message)
-	return d.mac.Sum(nil)[:macSize], trailer
+	return d.mac.Sum(d.sum[:0])[:macSize], trailer
 }
 
 // Wrap returns message in its protected form.
-func (l *Layer) Wrap(message []byte) []byte {
+func (l *Layer) Wrap(message []byte) []byte { return l.Append(nil, message) }
+
+// Append appends message to b in its protected form.
+func (l *Layer) Append(b, message []byte) []byte {
 	d := &l.out
 	mac, trailer := d.sign(message)
-	var padding []byte
+	start := len(b)
+	b = append(slices.Grow(b, len(message)+d.blockSize+macSize+trailerSize), message...)
 	if d.blockSize > 0 {
 		n := d.blockSize - (len(message)+macSize)%d.blockSize
-		padding = bytes.Repeat([]byte{byte(n)}, n)
+		for range n {
+			b = append(b, byte(n))
+		}
 	}
-	wrapped := slices.Concat(message, padding, mac, trailer)
-	if d.crypt != nil {
-		sealed := wrapped[:len(wrapped)-trailerSize]
-		d.crypt(sealed, sealed)
+	if b = append(b, mac...); d.crypt != nil {
+		d.crypt(b[start:], b[start:])
 	}
-	return wrapped
+	return append(b, trailer...)
 }
 
 // Unwrap checks the peer's next message and returns its content, overwriting
