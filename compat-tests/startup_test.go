@@ -104,7 +104,7 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 	t.Cleanup(func() { taken.Close() })
 	_, takenPort, _ := net.SplitHostPort(taken.Addr().String())
 	secured := harness.Settings{
-		"hadoop.security.authentication":            "kerberos",
+		"hadoop.http.filter.initializers":           "a.Filter",
 		"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor",
 		"yarn.authorization-provider":               "com.example.Authorizer",
 	}
@@ -120,8 +120,8 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 		"RM port in use": {"resourcemanager", harness.Settings{"yarn.resourcemanager.admin.address": taken.Addr().String()}, "",
 			[]string{"already in use", "yarn.resourcemanager.admin.address"}},
 		"shuffle port in use": {"nodemanager", harness.Settings{"mapreduce.shuffle.port": takenPort}, "", []string{"already in use", "mapreduce.shuffle.port"}},
-		"RM refusals":         {"resourcemanager", secured, "", []string{"to hadoop.security.authentication,yarn.authorization-provider\n"}},
-		"NM refusals":         {"nodemanager", secured, "", []string{"to hadoop.security.authentication,yarn.nodemanager.container-executor.class\n"}},
+		"RM refusals":         {"resourcemanager", secured, "", []string{"to hadoop.http.filter.initializers,yarn.authorization-provider\n"}},
+		"NM refusals":         {"nodemanager", secured, "", []string{"to hadoop.http.filter.initializers,yarn.nodemanager.container-executor.class\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := startupConf(t, c.settings)

@@ -22,9 +22,9 @@ func verdict(r conf.Review) string {
 
 func TestEachDaemonSpeaksOfItsOwnSettings(t *testing.T) {
 	for text, want := range map[string]string{
-		"hadoop.security.authentication=kerberos":                                     "refusal refusal",
+		"hadoop.security.authentication=kerberos":                                     "silent silent",
 		"hadoop.security.authentication=SIMPLE":                                       "silent silent",
-		"hadoop.security.authorization=true":                                          "refusal refusal",
+		"hadoop.security.authorization=true":                                          "silent silent",
 		"yarn.http.policy=HTTPS_ONLY":                                                 "refusal refusal",
 		"yarn.http.policy=HTTP_AND_HTTPS":                                             "notice notice",
 		"hadoop.http.filter.initializers=com.example.Login":                           "refusal refusal",
@@ -51,18 +51,18 @@ func TestEachDaemonSpeaksOfItsOwnSettings(t *testing.T) {
 
 func TestRefusalsComeAllAtOnceAndCanBeWaived(t *testing.T) {
 	cfg := load(t, conf.NodeManager, map[string]string{
-		"core-site.xml": site("hadoop.security.authentication", "kerberos"),
-		"yarn-site.xml": site("a", "b", "yarn.http.policy", "HTTPS_ONLY"),
+		"core-site.xml": site("hadoop.http.filter.initializers", "a.Filter"),
+		"yarn-site.xml": site("a", "b", "hadoop.security.saslproperties.resolver.class", "a.Resolver"),
 	})
-	wantError(t, cfg.Review(conf.NodeManager).Report(slog.New(slog.DiscardHandler)), "core-site.xml:2: hadoop.security.authentication", "yarn-site.xml:3: yarn.http.policy",
-		"set bobbin.accept-unsupported to hadoop.security.authentication,yarn.http.policy")
+	wantError(t, cfg.Review(conf.NodeManager).Report(slog.New(slog.DiscardHandler)), "core-site.xml:2: hadoop.http.filter.initializers", "yarn-site.xml:3: hadoop.security.saslproperties.resolver.class",
+		"set bobbin.accept-unsupported to hadoop.http.filter.initializers,hadoop.security.saslproperties.resolver.class")
 
-	cfg, err := cfg.With(settings("bobbin.accept-unsupported=yarn.http.policy,*"))
+	cfg, err := cfg.With(settings("bobbin.accept-unsupported=hadoop.security.saslproperties.resolver.class,*"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := cfg.Review(conf.NodeManager)
-	if len(r.Refusals) != 1 || len(r.Notices) != 1 || r.Notices[0].Key != "yarn.http.policy" {
+	if len(r.Refusals) != 1 || len(r.Notices) != 1 || r.Notices[0].Key != "hadoop.security.saslproperties.resolver.class" {
 		t.Errorf("with one waiver: %+v", r)
 	}
 }

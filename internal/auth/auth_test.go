@@ -77,7 +77,8 @@ func TestApplicationAccess(t *testing.T) {
 		"stranger":       {},
 		"stranger@owner": {},
 	} {
-		ctx := hadooprpc.WithCaller(t.Context(), hadooprpc.Caller{User: name})
+		caller, _ := hadooprpc.Caller{Principal: name}.Named(open.ShortName)
+		ctx := hadooprpc.WithCaller(t.Context(), caller)
 		u := guarded.Caller(ctx)
 		if view, modify := guarded.CanView(u, "owner", acls), guarded.CanModify(u, "owner", acls); view != want.view || modify != want.modify {
 			t.Errorf("%s may view: %v, modify: %v; want %+v", name, view, modify, want)

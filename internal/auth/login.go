@@ -123,7 +123,7 @@ func UserOptions(cfg *conf.Config) (opts hadooprpc.ClientOptions, err error) {
 	if err == nil {
 		opts.User, err = shortName(opts.Kerberos.Principal())
 	}
-	opts.Server = ServerPrincipal(cfg, conf.RMPrincipal.Name())
+	opts.Server = hadooprpc.ServerPrincipal{Name: conf.RMPrincipal.Get(cfg), Pattern: conf.RMPrincipalPattern.Get(cfg), Setting: conf.RMPrincipal.Name()}
 	return opts, err
 }
 
