@@ -6,10 +6,14 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build demo test test-unit pairings queues recovery frameworks chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release demo test test-unit pairings queues recovery frameworks chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
+
+# Archives, .deb and .rpm in dist/. A commit without a tag gets a snapshot's version.
+release:
+	scripts/tool.sh goreleaser release --clean $$(git describe --tags --exact-match >/dev/null 2>&1 || echo --snapshot)
 
 demo: build
 	scripts/demo.sh
@@ -48,9 +52,9 @@ fuzz:
 lint: lint-go lint-programs
 
 lint-go:
-	go vet ./...
+	go vet -tags manpages ./...
 	go vet -tags chaos ./internal/fault
-	scripts/golangci-lint.sh run ./...
+	scripts/tool.sh golangci-lint run ./...
 
 lint-programs: prerequisites
 	compat-tests/lint
@@ -62,4 +66,4 @@ prerequisites:
 	@scripts/prerequisites.sh
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -39,6 +39,7 @@ func (c *checker) tryLive(ctx context.Context, rm resourceManager, nm *conf.Conf
 		probes = c.resourceManagerProbes(ctx, rm.cfg)
 	}
 	if nm != nil {
+		c.findHadoop(nm)
 		probes = append(probes, nodeManagerProbes(nm)...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -92,6 +93,18 @@ func (c *checker) resourceManagerProbes(ctx context.Context, cfg *conf.Config) (
 		ports = append(ports, key.Endpoint(own))
 	}
 	return append(probes, portsProbe(cfg, "ResourceManager", ports))
+}
+
+// findHadoop looks for what Hadoop's own scripts would have found by themselves.
+func (c *checker) findHadoop(cfg *conf.Config) {
+	if release, found := cfg.InstalledHadoop(); found {
+		c.add(Finding{Level: Reached, Problem: fmt.Sprintf("Hadoop %d.%d.%d is installed", release[0], release[1], release[2])})
+	} else {
+		c.add(Finding{Level: Warning, Problem: "no Hadoop is in HADOOP_YARN_HOME, on which containers' class paths are built", Remedy: "Export it in yarn-env.sh."})
+	}
+	if _, set := cfg.LookupEnv("JAVA_HOME"); !set {
+		c.add(Finding{Level: Warning, Problem: "JAVA_HOME is not set, and containers need it to start Java", Remedy: "Export it in hadoop-env.sh."})
+	}
 }
 
 func nodeManagerProbes(cfg *conf.Config) []probe {

@@ -36,6 +36,12 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 // Environ returns that environment as NAME=value pairs, for a child process.
 func (c *Config) Environ() []string { return pairs(c.process.env) }
 
+// Property returns what ${name} stands for, such as user.name or yarn.log.dir.
+func (c *Config) Property(name string) string {
+	value, _ := c.expand("${" + name + "}") // what can't be resolved stays as written
+	return value
+}
+
 func pairs(env map[string]string) []string {
 	var list []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {

@@ -55,6 +55,15 @@ func isDir(path string) bool {
 // Load reads the files that role uses from dir; with no dir, only defaults
 // apply. For a daemon it first runs the folder's environment scripts.
 func Load(ctx context.Context, dir string, role Role) (*Config, error) {
+	c, err := LoadEnvironment(ctx, dir, role)
+	if err != nil {
+		return nil, err
+	}
+	return c.Reload()
+}
+
+// LoadEnvironment is Load without the XML files, for what must work while they are broken.
+func LoadEnvironment(ctx context.Context, dir string, role Role) (*Config, error) {
 	if dir != "" {
 		var err error
 		if dir, err = filepath.Abs(dir); err != nil {
@@ -68,7 +77,7 @@ func Load(ctx context.Context, dir string, role Role) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Config{dir: dir, role: role, process: p}).Reload()
+	return &Config{dir: dir, role: role, process: p}, nil
 }
 
 // FromMap returns a configuration for both daemons that has no files.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -16,13 +17,13 @@ import (
 )
 
 func newResourceManagerCommand() *cobra.Command {
-	cmd := newDaemonCommand("resourcemanager", "Run a ResourceManager in the foreground", conf.ResourceManager, rm.Start)
+	cmd := newDaemonCommand("resourcemanager", "Run a ResourceManager", conf.ResourceManager, rm.Start)
 	cmd.AddCommand(newSetStoreAsideCommand())
 	return cmd
 }
 
 func newNodeManagerCommand() *cobra.Command {
-	cmd := newDaemonCommand("nodemanager", "Run a NodeManager in the foreground", conf.NodeManager, nm.Start)
+	cmd := newDaemonCommand("nodemanager", "Run a NodeManager", conf.NodeManager, nm.Start)
 	cmd.AddCommand(newSetNodeAsideCommand())
 	return cmd
 }
@@ -33,8 +34,9 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	flags := addDaemonFlags(cmd, slog.LevelInfo)
 	pprofPort := cmd.Flags().Uint16("pprof-port", 0, "serve Go's profiler on this loopback port, to the daemon's user only")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, log := cmd.Context(), flags.logger()
+	mode := cmd.Flags().String("daemon", "", "`start`, stop or status, by the pid and log files of Hadoop's scripts; or foreground, with the pid file")
+	serve := func(logTo io.Writer, ready func()) error {
+		ctx, log := cmd.Context(), flags.logger(logTo)
 		cfg, err := conf.Load(ctx, confDir(cmd), role)
 		if err == nil {
 			cfg, err = cfg.With(flags.settings)
@@ -54,7 +56,14 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 		if err != nil {
 			return unlessStopped(ctx, err)
 		}
+		ready()
 		return daemon.Wait()
+	}
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if cmd.Flag("daemon").Changed {
+			return manage(cmd, *mode, role, serve)
+		}
+		return serve(os.Stderr, func() {})
 	}
 	return cmd
 }
@@ -81,7 +90,7 @@ func addDaemonFlags(cmd *cobra.Command, level slog.Level) *daemonFlags {
 
 // logger also keeps the daemon alive when whatever reads its log goes away.
 // The signal is caught, not ignored, since containers would inherit that.
-func (f *daemonFlags) logger() *slog.Logger {
+func (f *daemonFlags) logger(to io.Writer) *slog.Logger {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return daemonlog.New(os.Stderr, f.level.Level())
+	return daemonlog.New(to, f.level.Level())
 }

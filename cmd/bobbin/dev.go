@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func newDevCommand() *cobra.Command {
 		if cmd.Flag("conf").Changed {
 			return exitError{2, errors.New("bobbin dev writes its own configuration: change it with -D key=value")}
 		}
-		cluster, err := dev.Start(cmd.Context(), cmp.Or(*dir, dev.DefaultDir()), flags.settings, flags.logger())
+		cluster, err := dev.Start(cmd.Context(), cmp.Or(*dir, dev.DefaultDir()), flags.settings, flags.logger(os.Stderr))
 		if err != nil {
 			return unlessStopped(cmd.Context(), err)
 		}
