@@ -36,8 +36,8 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 // Environ returns that environment as NAME=value pairs, for a child process.
 func (c *Config) Environ() []string { return pairs(c.process.env) }
 
-// Property returns what ${name} stands for, such as user.name or yarn.log.dir.
-func (c *Config) Property(name string) string {
+// Variable returns what ${name} stands for, such as user.name or yarn.log.dir.
+func (c *Config) Variable(name string) string {
 	value, _ := c.expand("${" + name + "}") // what can't be resolved stays as written
 	return value
 }

@@ -41,7 +41,7 @@ func manage(cmd *cobra.Command, mode string, role conf.Role, serve serveFunc) er
 	if err != nil {
 		return err
 	}
-	if daemon.User != "" && daemon.User != env.Property("user.name") {
+	if daemon.User != "" && daemon.User != env.Variable("user.name") {
 		return rerunAs(daemon, mode)
 	}
 	switch mode {

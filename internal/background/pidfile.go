@@ -48,12 +48,12 @@ func Locate(env *conf.Config, name string) (*Daemon, error) {
 	if err != nil {
 		return nil, fmt.Errorf("HADOOP_STOP_TIMEOUT is not a number of seconds: %w", err)
 	}
-	stem := "hadoop-" + setting("IDENT_STRING", env.Property("user.name")) + "-" + name
+	stem := "hadoop-" + setting("IDENT_STRING", env.Variable("user.name")) + "-" + name
 	user, _ := env.LookupEnv("YARN_" + strings.ToUpper(name) + "_USER")
 	return &Daemon{
 		Name: name, User: user,
 		pidFile:     filepath.Join(setting("PID_DIR", "/tmp"), stem+".pid"),
-		logStem:     filepath.Join(env.Property("yarn.log.dir"), stem+"-"+host),
+		logStem:     filepath.Join(env.Variable("yarn.log.dir"), stem+"-"+host),
 		niceness:    setting("NICENESS", "0"),
 		stopTimeout: time.Duration(seconds * float64(time.Second)),
 	}, nil
