@@ -25,7 +25,8 @@ import (
 )
 
 const (
-	pollInterval = 500 * time.Millisecond
+	// Each poll lists all nodes, so a long drain polls less and less often.
+	shortestPoll, longestPoll = 500 * time.Millisecond, 10 * time.Second
 	// undoPatience bounds the call that gives a node its size back.
 	undoPatience = 30 * time.Second
 	// namesShown keeps a line of progress short.
@@ -108,7 +109,7 @@ func (d *drainer) resize(ctx context.Context, id ids.Node, size *pb.Resource) er
 // await wants to find the node idle twice running, since stock's scheduler
 // hears of a new size a moment after its reports show it.
 func (d *drainer) await(ctx context.Context, id ids.Node, out io.Writer) error {
-	for last := "it to shrink"; ; {
+	for last, start := "it to shrink", time.Now(); ; {
 		need, err := d.need(ctx, id)
 		switch {
 		case ctx.Err() != nil:
@@ -121,7 +122,7 @@ func (d *drainer) await(ctx context.Context, id ids.Node, out io.Writer) error {
 			_, _ = fmt.Fprintf(out, "%s: waiting for %s\n", id, need) // a closed pipe need not end the drain
 		}
 		last = need
-		if client.Sleep(ctx, pollInterval) != nil {
+		if client.Sleep(ctx, min(shortestPoll+time.Since(start)/50, longestPoll)) != nil {
 			return fmt.Errorf("%w while waiting for %s", context.Cause(ctx), cmp.Or(last, "a last look"))
 		}
 	}
