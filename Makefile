@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build release demo test test-unit pairings queues recovery frameworks chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release demo test test-unit pairings queues recovery frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
@@ -36,6 +36,9 @@ recovery: prerequisites
 
 frameworks: prerequisites
 	BOBBIN_FRAMEWORKS=$${BOBBIN_FRAMEWORKS:-all} $(SCENARIOS) -v ./compat-tests/frameworks
+
+migration: prerequisites
+	BOBBIN_MIGRATION=$${BOBBIN_MIGRATION:-stock} $(SCENARIOS) -v ./compat-tests/migration
 
 chaos: prerequisites
 	BOBBIN_CHAOS_FAULTS=$${BOBBIN_CHAOS_FAULTS:-500} $(SCENARIOS) -v -parallel 3 ./compat-tests/chaos
