@@ -15,7 +15,7 @@ func Written(dir string) ([]Setting, error) {
 	var errs []error
 	for _, f := range siteFiles {
 		path := filepath.Join(dir, f.name)
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(path); f.name == "" || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		props, err := readProperties(path)

@@ -53,7 +53,7 @@ func NewWebAcceptor(c *Config, principal, keytab string) (*Acceptor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all, _ := keys.get(); !slices.ContainsFunc(all, func(k key) bool { return k.owner.Primary == webService }) {
+	if all, _ := keys.Get(); !slices.ContainsFunc(all, func(k key) bool { return k.owner.Primary == webService }) {
 		return nil, fmt.Errorf("the keytab %s has no principal %s/host; name another", keytab, webService)
 	}
 	return &Acceptor{config: c, keytab: keys, self: Principal{Primary: webService}}, nil

@@ -72,7 +72,7 @@ func parseCache(data []byte) (*ticketCache, error) {
 		encoded := r.data()
 		r.data()
 		// kinit also keeps notes here, which are no tickets.
-		if err == nil && client == owner && t.Unmarshal(encoded) == nil {
+		if _, bad := guarded(func() (any, error) { return nil, t.Unmarshal(encoded) }); bad == nil && err == nil && client == owner {
 			t.stale, cache.tickets[service] = t.end, t
 		}
 	}

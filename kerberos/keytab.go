@@ -3,43 +3,14 @@ package kerberos
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"github.com/bobbin-yarn/bobbin/internal/memo"
 )
-
-// watchedFile keeps what a file holds, and reads it again when it changes.
-type watchedFile[T any] struct {
-	path  string
-	parse func([]byte) (T, error)
-
-	mu    sync.Mutex
-	read  os.FileInfo
-	value T
-}
-
-// get returns the last good content along with any error.
-func (f *watchedFile[T]) get() (T, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	info, err := os.Stat(f.path)
-	if err != nil || f.read != nil && os.SameFile(info, f.read) && info.ModTime().Equal(f.read.ModTime()) && info.Size() == f.read.Size() {
-		return f.value, err
-	}
-	data, err := os.ReadFile(f.path)
-	if err != nil {
-		return f.value, err
-	}
-	value, err := guarded(func() (T, error) { return f.parse(data) })
-	if err == nil {
-		f.value, f.read = value, info
-	}
-	return f.value, err
-}
 
 var errMalformed = errors.New("malformed Kerberos data")
 
@@ -60,12 +31,12 @@ type key struct {
 }
 
 // A keyFile is a keytab. While it is missing or half written, its last keys stay in use.
-type keyFile struct{ watchedFile[[]key] }
+type keyFile struct{ memo.File[[]key] }
 
 // openKeytab checks that the file has a key for each of the owners.
 func openKeytab(c *Config, path string, owners ...Principal) (*keyFile, error) {
-	f := &keyFile{watchedFile[[]key]{path: strings.TrimPrefix(path, "FILE:"), parse: parseKeytab}}
-	keys, err := f.get()
+	f := &keyFile{memo.File[[]key]{Path: strings.TrimPrefix(path, "FILE:"), Parse: parseKeytab}}
+	keys, err := f.Get()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the keytab %s: %w; name one that this user may read", path, err)
 	}
@@ -87,7 +58,7 @@ func openKeytab(c *Config, path string, owners ...Principal) (*keyFile, error) {
 
 func parseKeytab(data []byte) (keys []key, err error) {
 	var table keytab.Keytab
-	if table.Unmarshal(data) != nil { // its error quotes the keys
+	if _, err := guarded(func() (any, error) { return nil, table.Unmarshal(data) }); err != nil { // its error quotes the keys
 		return nil, errors.New("it is not a keytab, or is cut short")
 	}
 	for _, e := range table.Entries {
@@ -101,7 +72,7 @@ func parseKeytab(data []byte) (keys []key, err error) {
 
 // keys returns an owner's keys of one encryption type, newest first.
 func (f *keyFile) keys(owner Principal, enctype int32) []key {
-	all, _ := f.get()
+	all, _ := f.Get()
 	return slices.DeleteFunc(slices.Clone(all), func(k key) bool { return k.owner != owner || k.KeyType != enctype })
 }
 
@@ -115,5 +86,5 @@ func (f *keyFile) stale(owner Principal, enctype int32, version int) error {
 	if keys := f.keys(owner, enctype); len(keys) > 0 && version != 0 && version != keys[0].version {
 		versions = fmt.Sprintf(" (version %d, not %d)", keys[0].version, version)
 	}
-	return fmt.Errorf("the key of %s in the keytab %s is not the one that the KDC used%s; export the keytab again", owner, f.path, versions)
+	return fmt.Errorf("the key of %s in the keytab %s is not the one that the KDC used%s; export the keytab again", owner, f.Path, versions)
 }

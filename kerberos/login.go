@@ -12,6 +12,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/bobbin-yarn/bobbin/internal/memo"
 )
 
 const (
@@ -27,8 +29,8 @@ const (
 type Login struct {
 	config *Config
 	self   Principal
-	keytab *keyFile                   // either this
-	cache  *watchedFile[*ticketCache] // or this
+	keytab *keyFile                 // either this
+	cache  *memo.File[*ticketCache] // or this
 
 	fetches singleflight.Group
 	mu      sync.Mutex
@@ -60,7 +62,7 @@ func FromCache(c *Config, name string) (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Login{config: c, cache: &watchedFile[*ticketCache]{path: path, parse: parseCache}, tickets: map[Principal]*ticket{}}
+	l := &Login{config: c, cache: &memo.File[*ticketCache]{Path: path, Parse: parseCache}, tickets: map[Principal]*ticket{}}
 	cache, err := l.readCache()
 	if err != nil {
 		return nil, err
@@ -70,12 +72,12 @@ func FromCache(c *Config, name string) (*Login, error) {
 }
 
 func (l *Login) readCache() (*ticketCache, error) {
-	cache, err := l.cache.get()
+	cache, err := l.cache.Get()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no Kerberos ticket in %s; run kinit", l.cache.path)
+		return nil, fmt.Errorf("there is no Kerberos ticket in %s; run kinit", l.cache.Path)
 	case err != nil:
-		return nil, fmt.Errorf("cannot read the ticket cache %s: %w; run kinit", l.cache.path, err)
+		return nil, fmt.Errorf("cannot read the ticket cache %s: %w; run kinit", l.cache.Path, err)
 	}
 	return cache, nil
 }
@@ -199,11 +201,11 @@ func (l *Login) cached(service Principal) (*ticket, error) {
 	}
 	switch t := cache.tickets[service]; {
 	case cache.owner != l.self:
-		return nil, fmt.Errorf("the ticket cache %s now belongs to %s; run kinit %s", l.cache.path, cache.owner, l.self)
+		return nil, fmt.Errorf("the ticket cache %s now belongs to %s; run kinit %s", l.cache.Path, cache.owner, l.self)
 	case t != nil && time.Now().Before(t.end):
 		return t, nil
 	case service == l.grantor():
-		return nil, fmt.Errorf("the Kerberos ticket of %s in %s has expired; run kinit", l.self, l.cache.path)
+		return nil, fmt.Errorf("the Kerberos ticket of %s in %s has expired; run kinit", l.self, l.cache.Path)
 	}
 	return nil, nil
 }

@@ -163,7 +163,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	again.Header.Set("Authorization", Negotiate+" "+base64.StdEncoding.EncodeToString(proposal(token)))
 	resp, err = t.base.RoundTrip(again)
-	if err == nil && (resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden) && resp.Header.Get("WWW-Authenticate") != "" {
+	if err == nil && (resp.StatusCode == http.StatusUnauthorized || resp.Header.Get("WWW-Authenticate") == Negotiate) {
 		t.login.Forget(service)
 	}
 	return resp, err

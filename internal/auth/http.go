@@ -1,0 +1,25 @@
+package auth
+
+import (
+	"net/http"
+	"net/http/cookiejar"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
+	"github.com/bobbin-yarn/bobbin/kerberos"
+)
+
+// HTTPClient returns a client with the stores of ssl-client.xml, which answers SPNEGO's challenge
+// with a login, if that is not nil. It has no timeout.
+func HTTPClient(cfg *conf.Config, login *kerberos.Login) (*http.Client, error) {
+	return HTTPClientOn(secrets.Transport(cfg), login), nil
+}
+
+// HTTPClientOn is HTTPClient on a transport from [secrets.Transport] that the caller has tuned.
+func HTTPClientOn(transport *http.Transport, login *kerberos.Login) *http.Client {
+	client := &http.Client{Transport: login.Transport(transport)}
+	if login != nil { // the server's cookie spares later requests the challenge
+		client.Jar, _ = cookiejar.New(nil) // it never fails
+	}
+	return client
+}
