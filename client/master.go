@@ -56,23 +56,27 @@ type Master struct {
 // ContainerMasterToken returns the token that YARN gave to the master that runs
 // as this process.
 func ContainerMasterToken() (*pb.Token, error) {
+	_, token, err := ContainerCredentials()
+	return token, err
+}
+
+// ContainerCredentials returns all of that master's tokens, and among them its own.
+func ContainerCredentials() (all tokens.Credentials, own *pb.Token, err error) {
 	path := os.Getenv("HADOOP_TOKEN_FILE_LOCATION")
 	if path == "" {
-		return nil, errors.New("not in a container: HADOOP_TOKEN_FILE_LOCATION is not set")
+		return all, nil, errors.New("not in a container: HADOOP_TOKEN_FILE_LOCATION is not set")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return all, nil, err
 	}
-	credentials, err := tokens.ParseCredentials(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if all, err = tokens.ParseCredentials(data); err != nil {
+		return all, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	token := credentials.Select(tokens.KindAMRM, "")
-	if token == nil {
-		return nil, fmt.Errorf("%s holds no master's token", path)
+	if own = all.Select(tokens.KindAMRM, ""); own == nil {
+		return all, nil, fmt.Errorf("%s holds no master's token", path)
 	}
-	return token, nil
+	return all, own, nil
 }
 
 // NewMaster returns a session that has yet to [Master.Register].
@@ -161,7 +165,7 @@ func (m *Master) Allocate(ctx context.Context, progress float32) (*pb.AllocateRe
 			if _, err := m.register(ctx, true); err != nil {
 				return nil, err
 			}
-		case refusedWishes(err):
+		case RefusedWishes(err):
 			m.dropRefused()
 			return nil, err
 		default:
@@ -170,7 +174,8 @@ func (m *Master) Allocate(ctx context.Context, progress float32) (*pb.AllocateRe
 	}
 }
 
-func refusedWishes(err error) bool {
+// RefusedWishes reports whether [Master.Allocate] failed for a fault in its wishes, which are then forgotten.
+func RefusedWishes(err error) bool {
 	return slices.Contains([]yarnerr.Kind{
 		yarnerr.InvalidResourceRequest, yarnerr.InvalidLabelRequest, yarnerr.InvalidBlacklistRequest, yarnerr.InvalidContainerRelease,
 	}, yarnerr.KindOf(err))

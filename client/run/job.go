@@ -11,8 +11,9 @@ package run
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/bobbin-yarn/bobbin/client/internal/ship"
 )
 
 // MasterCommand is the argument with which the shipped binary must call [Master].
@@ -45,8 +46,6 @@ type Job struct {
 	Quiet    bool // report only failures
 }
 
-var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
-
 func (j *Job) check() error {
 	switch {
 	case len(j.Command) == 0 || j.Command[0] == "":
@@ -59,41 +58,9 @@ func (j *Job) check() error {
 		return errors.New("an argument or variable holds a NUL byte, which no program can receive")
 	}
 	for _, entry := range j.Env {
-		if !envName.MatchString(entry) {
-			name, _, _ := strings.Cut(entry, "=") // the value may be a secret
+		if name, _, ok := strings.Cut(entry, "="); !ok || !ship.IsVariableName(name) { // the value may be a secret
 			return fmt.Errorf("variable %q is not of the form NAME=value, with a name that a shell accepts", name)
 		}
 	}
 	return nil
-}
-
-// commandLine returns the text of a launch command that runs argv with env
-// added, and with its output in the container's log folder.
-func commandLine(env, argv []string) string {
-	var b strings.Builder
-	if len(env) > 0 {
-		b.WriteString("export" + quoteAll(env) + " && ")
-	}
-	b.WriteString("exec --" + quoteAll(argv) + " 1>'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'")
-	return b.String()
-}
-
-// quoteAll writes words so that they survive the NodeManager, which rewrites
-// the likes of {{ and <CPS> and then has bash parse the command twice, the
-// first time inside double quotes. Only the second pass sees $'...', whose
-// octal escapes hide every special byte until then.
-func quoteAll(words []string) string {
-	var b strings.Builder
-	for _, word := range words {
-		b.WriteString(` \$'`)
-		for _, c := range []byte(word) {
-			if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte(" _-./=:,+@;|", c) >= 0 {
-				b.WriteByte(c)
-			} else {
-				fmt.Fprintf(&b, `\%03o`, c)
-			}
-		}
-		b.WriteByte('\'')
-	}
-	return b.String()
 }

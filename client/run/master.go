@@ -4,61 +4,54 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
-	"os"
 	"strconv"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/client"
-	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/client/internal/ship"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
 const (
 	slowestHeartbeat = time.Second
-	parallelStarts   = 32
 	// launchFailed is YARN's exit status for a container that could not be set up.
 	launchFailed = -1
 )
 
+// plan is what the master needs to know besides the command.
+type plan struct {
+	Containers int
+	Size       *pb.Resource
+	// SecretHash admits the submitter to the master's feed. Whoever may read the
+	// application's logs sees its variables, so the secret itself stays out.
+	SecretHash []byte
+}
+
 // Master is the main function of the application master that [Run] submits.
 func Master(ctx context.Context, log *slog.Logger) error {
-	p, err := planFromEnvironment()
+	var p plan
+	post, err := ship.TakePost(ctx, &p, log)
 	if err != nil {
 		return err
 	}
-	token, err := client.ContainerMasterToken()
-	if err != nil {
-		return err
-	}
-	host := os.Getenv("NM_HOST")
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, "0"))
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
+	defer post.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	m := &master{
-		plan: p, log: log, feed: newFeed(p.SecretHash), running: map[ids.Container]event{},
-		slots: make(chan struct{}, parallelStarts), refusals: make(chan refusal, p.Containers),
-		session: client.NewMaster(client.MasterOptions{
-			Scheduler: p.Scheduler, NodeRetry: p.NodeRetry, Token: token, Log: log,
-			RPC:  hadooprpc.ClientOptions{Protection: p.Protection},
-			Host: host, Port: int32(listener.Addr().(*net.TCPAddr).Port),
-		}),
+		plan: p, task: post.Tasks[0], session: post.Session, log: log, feed: newFeed(p.SecretHash), running: map[ids.Container]event{},
+		slots: make(chan struct{}, ship.ParallelStarts), refusals: make(chan refusal, p.Containers),
 	}
-	defer m.session.Close()
-	go m.feed.serve(ctx, listener)
+	go m.feed.serve(ctx, post.Port)
 	return m.run(ctx)
 }
 
 type master struct {
-	plan     *plan
+	plan     plan
+	task     *pb.ContainerLaunchContext
 	log      *slog.Logger
 	session  *client.Master
 	feed     *feed
@@ -80,10 +73,7 @@ func (m *master) run(ctx context.Context) error {
 	if _, err := m.session.Register(ctx); err != nil {
 		return err
 	}
-	m.session.Ask(client.Ask{
-		Priority: 1, Count: int32(m.plan.Containers),
-		Size: &pb.Resource{Memory: &m.plan.MemoryMB, VirtualCores: &m.plan.VCores, ResourceValueMap: m.plan.Custom},
-	})
+	m.session.Ask(client.Ask{Priority: 1, Count: int32(m.plan.Containers), Size: m.plan.Size})
 	status, diagnostics := pb.FinalApplicationStatus_APP_SUCCEEDED, ""
 	if err := m.heartbeat(ctx); err != nil {
 		m.log.Error("giving up", "error", err)
@@ -140,9 +130,9 @@ func (m *master) start(ctx context.Context, c *pb.Container) {
 	m.feed.publish(e)
 	m.log.Info("starting", "index", e.Index, "container", e.Container, "node", e.Node)
 
-	launch := proto.CloneOf(m.plan.task)
+	launch := proto.CloneOf(m.task)
 	launch.Environment = append(launch.Environment,
-		variable("BOBBIN_INDEX", strconv.Itoa(e.Index)), variable("BOBBIN_COUNT", strconv.Itoa(m.plan.Containers)))
+		ship.Variable("BOBBIN_INDEX", strconv.Itoa(e.Index)), ship.Variable("BOBBIN_COUNT", strconv.Itoa(m.plan.Containers)))
 	go func() {
 		m.slots <- struct{}{}
 		defer func() { <-m.slots }()

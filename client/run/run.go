@@ -16,16 +16,12 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/client"
+	"github.com/bobbin-yarn/bobbin/client/internal/ship"
 	"github.com/bobbin-yarn/bobbin/client/nodelogs"
 	"github.com/bobbin-yarn/bobbin/conf"
-	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
-	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 )
-
-// ApplicationType marks the applications that Run submits.
-const ApplicationType = "BOBBIN"
 
 const (
 	// patience is how long a job may wait for its first container before the user is told why.
@@ -52,9 +48,7 @@ func (f *Failure) ExitCode() int {
 }
 
 type runner struct {
-	cfg            *conf.Config
 	job            Job
-	login          hadooprpc.ClientOptions
 	rm             *client.Client
 	nodes          *nodelogs.Client
 	console        nodelogs.Console
@@ -72,94 +66,49 @@ func Run(ctx context.Context, cfg *conf.Config, job Job, stdout, stderr io.Write
 	if err := job.check(); err != nil {
 		return err
 	}
-	login, err := client.Login(cfg)
+	app, err := ship.Begin(ctx, cfg, job.Staging, log)
 	if err != nil {
 		return err
 	}
+	defer app.Close()
 	r := &runner{
-		cfg: cfg, job: job, login: login, stdout: stdout, stderr: stderr, secret: rand.Text(),
-		rm:    client.New(client.RMEndpoint(cfg, conf.RMAddress), login, log),
-		nodes: nodelogs.NewClient(cfg, login.User),
+		job: job, stdout: stdout, stderr: stderr, secret: rand.Text(),
+		rm: app.RM, app: app.ID, nodes: nodelogs.NewClient(cfg, app.User),
 	}
-	defer r.rm.Close()
 	defer r.nodes.Close()
-
-	app, largest, err := r.rm.NewApplication(ctx)
+	defer r.cleanUp(ctx, "remove the staged files", app.Unstage)
+	submission, err := r.submission(ctx, app)
 	if err != nil {
 		return err
 	}
-	r.app = app
-	if err := job.fits(largest); err != nil {
-		return err
-	}
-	stage, err := newStage(cfg, login.User, job.Staging, app)
-	if err != nil {
-		return err
-	}
-	defer r.cleanUp(ctx, "remove the staged files", stage.close)
-	submission, err := r.submission(ctx, stage)
-	if err != nil {
-		return err
-	}
-	return r.execute(ctx, submission)
+	return r.execute(ctx, app, submission)
 }
 
-func (j *Job) fits(largest *pb.Resource) error {
-	if memory := max(j.MemoryMB, j.MasterMemoryMB); memory > largest.GetMemory() {
-		return fmt.Errorf("a container of %d MiB is larger than the cluster's largest, of %d MiB", memory, largest.GetMemory())
-	}
-	if j.VCores > largest.GetVirtualCores() {
-		return fmt.Errorf("a container of %d vcores is larger than the cluster's largest, of %d", j.VCores, largest.GetVirtualCores())
-	}
-	return nil
-}
-
-func (r *runner) submission(ctx context.Context, stage *stage) (*pb.ApplicationSubmissionContext, error) {
+func (r *runner) submission(ctx context.Context, app *ship.Application) (*pb.ApplicationSubmissionContext, error) {
 	job := &r.job
-	files, err := stage.resources(ctx, job.Files, job.Archives)
+	size, err := app.Size(ctx, job.MemoryMB, job.VCores, job.Resources)
+	if err != nil {
+		return nil, err
+	}
+	task, err := app.Task(ctx, job.Command, job.Env, job.Files, job.Archives)
 	if err != nil {
 		return nil, err
 	}
 	hash := sha256.Sum256([]byte(r.secret))
-	custom, err := r.customResources(ctx)
+	submission, err := app.Submission(ctx, ship.Master{
+		Name: cmp.Or(job.Name, path.Base(job.Command[0])), Queue: job.Queue, Label: job.Label,
+		Binary: job.Binary, Command: MasterCommand, MemoryMB: job.MasterMemoryMB,
+		Plan: plan{Containers: job.Containers, Size: size, SecretHash: hash[:]}, Tasks: []*pb.ContainerLaunchContext{task},
+	})
 	if err != nil {
 		return nil, err
 	}
-	env, err := (&plan{
-		Scheduler: client.RMEndpoint(r.cfg, conf.RMSchedulerAddress), NodeRetry: client.NodeRetry(r.cfg), Protection: r.login.Protection,
-		Containers: job.Containers, MemoryMB: job.MemoryMB, VCores: job.VCores, Custom: custom, SecretHash: hash[:],
-		task: &pb.ContainerLaunchContext{LocalResources: files, Command: []string{commandLine(job.Env, job.Command)}},
-	}).environment()
-	if err != nil {
-		return nil, err
-	}
-	binary, err := stage.binary(ctx, job.Binary)
-	if err != nil {
-		return nil, err
-	}
-	submission := &pb.ApplicationSubmissionContext{
-		ApplicationId:   r.app.Proto(),
-		ApplicationName: new(cmp.Or(job.Name, path.Base(job.Command[0]))),
-		ApplicationType: new(ApplicationType),
-		MaxAppAttempts:  new(int32(1)), // a second master would run the commands again
-		Resource:        &pb.Resource{Memory: &job.MasterMemoryMB, VirtualCores: new(int32(1))},
-		AmContainerSpec: &pb.ContainerLaunchContext{
-			LocalResources: []*pb.StringLocalResourceMap{{Key: new("bobbin"), Value: binary}},
-			Environment:    env,
-			Command:        []string{commandLine(nil, []string{"./bobbin", MasterCommand})},
-		},
-	}
-	if job.Label != "" {
-		submission.NodeLabelExpression = &job.Label
-	}
-	if job.Queue != "" {
-		submission.Queue = &job.Queue
-	}
+	submission.MaxAppAttempts = new(int32(1)) // a second master would run the commands again
 	return submission, nil
 }
 
 // execute submits the application and sees it to its end, one way or another.
-func (r *runner) execute(ctx context.Context, submission *pb.ApplicationSubmissionContext) error {
+func (r *runner) execute(ctx context.Context, app *ship.Application, submission *pb.ApplicationSubmissionContext) error {
 	w := r.newWatcher(ctx)
 	err := r.rm.Submit(ctx, submission)
 	if err == nil {
@@ -174,12 +123,7 @@ func (r *runner) execute(ctx context.Context, submission *pb.ApplicationSubmissi
 	if err == nil {
 		return w.verdict()
 	}
-	r.cleanUp(ctx, "kill "+r.app.String(), func(ctx context.Context) error {
-		if err := r.rm.Kill(ctx, r.app, "bobbin run: "+err.Error()); !yarnerr.ApplicationNotFound.Matches(err) {
-			return err
-		}
-		return nil // the submission never arrived
-	})
+	r.cleanUp(ctx, "kill "+r.app.String(), func(ctx context.Context) error { return app.Abandon(ctx, err) })
 	return err
 }
 

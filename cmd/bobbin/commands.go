@@ -11,8 +11,11 @@ func commands() []*cobra.Command {
 		newDevCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),
+		newServiceCommand(),
+		newServiceMasterCommand(),
 		newSimulateCommand(),
 		newSetAsideCommand(),
+		newDrainCommand(),
 		newBenchCommand(),
 		newVersionCommand(),
 	}, newYarnCommands()...)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -12,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/client/run"
-	"github.com/bobbin-yarn/bobbin/conf"
 )
 
 // The statuses of a process that SIGINT or SIGPIPE ended, as a shell reports them.
@@ -24,11 +23,21 @@ const (
 
 func newRunCommand() *cobra.Command {
 	job := run.Job{MemoryMB: 512, MasterMemoryMB: 768}
+	var serviceFile string
+	var detach bool
 	cmd := &cobra.Command{
-		Use:     "run [flags] -- COMMAND [ARG...]",
-		Short:   "Run a command in containers and show its output",
-		Example: `  bobbin run -n 4 -- sh -c 'echo "$BOBBIN_INDEX of $BOBBIN_COUNT on $(hostname)"'`,
+		Use:     "run [flags] {-- COMMAND [ARG...] | --service FILE}",
+		Short:   "Run a command in containers and show its output, or start a service",
+		Example: `  bobbin run -n 4 -- sh -c 'echo "$BOBBIN_INDEX of $BOBBIN_COUNT on $(hostname)"'` + "\n  bobbin run --service web.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case serviceFile != "" && len(args) > 0:
+				return errors.New("a service's commands belong in its file")
+			case serviceFile != "":
+				return startService(cmd, serviceFile, job, detach)
+			case detach:
+				return errors.New("--detach is for --service")
+			}
 			job.Command = args
 			return runJob(cmd, job)
 		},
@@ -49,6 +58,11 @@ func newRunCommand() *cobra.Command {
 	flags.Var((*mebibytes)(&job.MasterMemoryMB), "master-memory", "memory of the application master")
 	flags.BoolVar(&job.NoPrefix, "no-prefix", false, "don't mark lines with their container's index")
 	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print nothing but the containers' output and failures")
+	flags.StringVar(&serviceFile, "service", "", "start the long-running service that this YAML `FILE` describes")
+	flags.BoolVar(&detach, "detach", false, "don't wait for the service's components to run")
+	for _, name := range []string{"containers", "memory", "vcores", "resource", "env", "file", "archive", "no-prefix"} {
+		cmd.MarkFlagsMutuallyExclusive("service", name)
+	}
 	return cmd
 }
 
@@ -96,13 +110,7 @@ func (m *mebibytes) String() string { return strconv.FormatInt(int64(*m), 10) }
 func (m *mebibytes) Type() string   { return "size" }
 
 func (m *mebibytes) Set(text string) error {
-	if strings.Trim(text, "0123456789") == "" {
-		text += "m"
-	}
-	bytes, err := conf.ParseSize(text)
-	if err != nil {
-		return fmt.Errorf("want a number of MiB, or a size such as 2g: %w", err)
-	}
-	*m = mebibytes((bytes-1)>>20 + 1)
-	return nil
+	amount, err := client.ParseMemory(text)
+	*m = mebibytes(amount)
+	return err
 }

@@ -1,4 +1,4 @@
-package run
+package ship
 
 import (
 	"math/rand/v2"
@@ -21,7 +21,7 @@ func TestCommandLineSurvivesTheLaunchScript(t *testing.T) {
 		words = append(words, string(word))
 	}
 	value, logDir := strings.Join(words, ""), t.TempDir()
-	line := commandLine([]string{"TEXT=" + value}, append([]string{"sh", "-c", `printf '%s\0' "$TEXT" "$@"`, "sh"}, words...))
+	line := CommandLine([]string{"TEXT=" + value}, append([]string{"sh", "-c", `printf '%s\0' "$TEXT" "$@"`, "sh"}, words...))
 	line = strings.NewReplacer("{{", "$", "}}", "", "<CPS>", ":", "<LOG_DIR>", logDir).Replace(line)
 	if out, err := exec.CommandContext(t.Context(), "bash", "-c", `exec bash -c "`+line+`"`).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -1,4 +1,4 @@
-package run
+package ship
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
@@ -31,11 +33,12 @@ type stage struct {
 	fs      hadoopfs.FileSystem
 	root    hadoopfs.Location // shared by the user's jobs
 	appDir  hadoopfs.Location
-	used    bool // appDir may exist
+	used    bool                         // appDir may exist
+	shipped map[string]*pb.LocalResource // by source
 }
 
 func newStage(cfg *conf.Config, user, folder string, app ids.App) (*stage, error) {
-	s := &stage{pool: hadoopfs.NewPool(cfg), who: hadoopfs.Identity{User: user}}
+	s := &stage{pool: hadoopfs.NewPool(cfg), who: hadoopfs.Identity{User: user}, shipped: map[string]*pb.LocalResource{}}
 	var err error
 	if s.root, err = s.pool.Qualify(cmp.Or(folder, path.Join("/user", user, ".bobbin"))); err == nil {
 		s.fs, err = s.pool.FileSystem(s.root, s.who)
@@ -49,30 +52,48 @@ func newStage(cfg *conf.Config, user, folder string, app ids.App) (*stage, error
 	return s, nil
 }
 
-// close removes all that was staged for this job alone.
-func (s *stage) close(ctx context.Context) error {
-	defer s.pool.Close()
+// remove deletes all that was staged for this application alone.
+func (s *stage) remove(ctx context.Context) error {
 	if !s.used {
 		return nil
 	}
 	return s.fs.RemoveAll(ctx, s.appDir.Path)
 }
 
+// Names are those taken in a container's working folder.
+type Names map[string]bool
+
+// Claim splits SOURCE[#NAME], and takes the name under which it appears.
+func (n Names) Claim(spec string) (source, name string, err error) {
+	source, name, _ = strings.Cut(spec, "#")
+	name = cmp.Or(name, path.Base(source))
+	if !filepath.IsLocal(name) || name == "." || n[name] {
+		return "", "", fmt.Errorf("%s cannot appear in the container as %q; give it another name with #NAME", source, name)
+	}
+	n[name] = true
+	return source, name, nil
+}
+
+// IsURL reports whether a source is fetched from where it is, and is not a local path.
+func IsURL(source string) bool { return strings.Contains(source, ":/") }
+
 // resources stages the job's files and archives.
 func (s *stage) resources(ctx context.Context, files, archives []string) ([]*pb.StringLocalResourceMap, error) {
 	var out []*pb.StringLocalResourceMap
-	taken := map[string]bool{}
+	taken := Names{}
 	for i, spec := range slices.Concat(files, archives) {
-		source, name, _ := strings.Cut(spec, "#")
-		name = cmp.Or(name, path.Base(source))
-		if !filepath.IsLocal(name) || name == "." || taken[name] {
-			return nil, fmt.Errorf("%s cannot appear in the container as %q; give it another name with #NAME", source, name)
-		}
-		taken[name] = true
-		resource, err := s.resource(ctx, source, s.appDir.Join(fmt.Sprint(i)))
+		source, name, err := taken.Claim(spec)
 		if err != nil {
-			return nil, fmt.Errorf("ship %s: %w", source, err)
+			return nil, err
 		}
+		if s.shipped[source] == nil {
+			resource, err := s.resource(ctx, source, s.appDir.Join(fmt.Sprint(len(s.shipped))))
+			if err != nil {
+				return nil, fmt.Errorf("ship %s: %w", source, err)
+			}
+			s.shipped[source] = resource
+		}
+		resource := proto.CloneOf(s.shipped[source])
 		if i >= len(files) {
 			resource.Type = pb.LocalResourceType_ARCHIVE.Enum()
 		}
@@ -84,7 +105,7 @@ func (s *stage) resources(ctx context.Context, files, archives []string) ([]*pb.
 // resource describes a URL, or a local path after copying it into dir. The copy
 // keeps its name, whose suffix tells a node how to unpack it.
 func (s *stage) resource(ctx context.Context, source string, dir hadoopfs.Location) (*pb.LocalResource, error) {
-	if strings.Contains(source, ":/") {
+	if IsURL(source) {
 		at, err := s.pool.Qualify(source)
 		if err != nil {
 			return nil, err
