@@ -109,8 +109,9 @@ func (c *checker) findHadoop(cfg *conf.Config) {
 
 func nodeManagerProbes(cfg *conf.Config) []probe {
 	ports := []conf.Endpoint{conf.NMAddress.Endpoint(cfg), conf.NMWebAddress.Endpoint(cfg)}
-	if conf.NMServices.IsSet(cfg) {
-		ports = append(ports, conf.NMPortEndpoint(cfg, conf.ShufflePort))
+	services, _ := cfg.Services() // Its error is a finding already.
+	for _, s := range services {
+		ports = append(ports, conf.NMPortEndpoint(s.Config, s.Port))
 	}
 	probes := []probe{
 		storageProbe(cfg, "fs.defaultFS"), portsProbe(cfg, "NodeManager", ports),

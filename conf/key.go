@@ -212,7 +212,8 @@ func (c *Config) checkKeys() error {
 // readersOf returns the roles that a bad value of the key should stop.
 func readersOf(key string) Role {
 	switch {
-	case strings.HasPrefix(key, "yarn.nodemanager."), strings.HasPrefix(key, "mapreduce.shuffle."):
+	case strings.HasPrefix(key, "yarn.nodemanager."), strings.HasPrefix(key, "mapreduce.shuffle."),
+		strings.HasPrefix(key, "tez.shuffle."), strings.HasPrefix(key, "spark."):
 		return NodeManager
 	case strings.HasPrefix(key, "yarn.scheduler."):
 		return ResourceManager

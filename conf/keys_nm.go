@@ -52,15 +52,11 @@ var (
 	NMSupervised  = Bool("yarn.nodemanager.recovery.supervised", false)
 )
 
-// Auxiliary services, and the MapReduce shuffle among them.
+// Auxiliary services.
 var (
-	NMServices     = List("yarn.nodemanager.aux-services", "", checkServiceNames)
-	NMServiceClass = String("yarn.nodemanager.aux-services.*.class", "")
-
-	ShufflePort             = Int("mapreduce.shuffle.port", 13562, Between(0, 65535))
-	ShuffleKeepAlive        = Bool("mapreduce.shuffle.connection-keep-alive.enable", false)
-	ShuffleKeepAliveTimeout = Duration("mapreduce.shuffle.connection-keep-alive.timeout", 5*time.Second, time.Second, AtLeast(time.Duration(0)))
-	ShuffleMaxConnections   = Int("mapreduce.shuffle.max.connections", 0, AtLeast(0))
+	NMServices         = List("yarn.nodemanager.aux-services", "", checkServiceNames)
+	NMServiceClass     = String("yarn.nodemanager.aux-services.*.class", "")
+	NMServiceClasspath = String("yarn.nodemanager.aux-services.*.classpath", "")
 )
 
 // The NodeManager's REST calls.

@@ -50,8 +50,19 @@ func (r Review) Report(log *slog.Logger) error {
 // Review finds the settings that stock's daemon would act on and ours will not.
 func (c *Config) Review(daemon Role) Review {
 	var r Review
+	c.review(&r, c.Prefixed(""), daemon)
+	if daemon == NodeManager {
+		c.reviewServices(&r)
+	}
+	if c.loopbackOnly(daemon) && !OwnUserOnly.Get(c) {
+		r.Loopback = fmt.Sprintf("listening on loopback only; to serve other hosts, set %s to the ResourceManager's host name", rmHostname.Name())
+	}
+	return r
+}
+
+func (c *Config) review(r *Review, settings []Setting, daemon Role) {
 	waived := AcceptUnsupported.Get(c)
-	for _, s := range c.Prefixed("") {
+	for _, s := range settings {
 		rule, ok := c.ruleFor(s, daemon)
 		switch {
 		case !ok:
@@ -63,10 +74,6 @@ func (c *Config) Review(daemon Role) Review {
 			r.Refusals = append(r.Refusals, Finding{s, rule.reason})
 		}
 	}
-	if c.loopbackOnly(daemon) && !OwnUserOnly.Get(c) {
-		r.Loopback = fmt.Sprintf("listening on loopback only; to serve other hosts, set %s to the ResourceManager's host name", rmHostname.Name())
-	}
-	return r
 }
 
 // ruleFor returns the rule under which the daemon must speak of the setting.

@@ -31,7 +31,7 @@ func (r rule) covers(key string) bool {
 	return slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, key) })
 }
 
-var rules = slices.Concat(dormantRules, refusalRules, silentRules, noticeRules)
+var rules = slices.Concat(dormantRules, refusalRules, serviceRules, silentRules, noticeRules)
 
 // keys splits at white space. RM. and NM. stand for the daemons' prefixes.
 func keys(patterns string) []string {

@@ -123,9 +123,8 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 	d.onClose(n.memory.Close)
 	ready := make(chan struct{})
 	defer close(ready)
-	n.services, err = startServices(ctx, cfg, ready, n.health.ReadableLocalDirs, log)
-	d.onClose(n.services.close)
-	if err != nil {
+	d.onClose(n.closeServices)
+	if err := n.startServices(ctx, cfg, ready); err != nil {
 		return err
 	}
 	return d.openDisks(cfg)

@@ -102,6 +102,7 @@ func (f figures) Beans(b *monitor.Beans) {
 		"ContainerUsedMemGB", containers.GetPmem() / gib, "ContainerUsedVMemGB", containers.GetVmem() / gib, "ContainerCpuUtilization", containers.GetCpu(),
 		"NodeUsedMemGB", host.GetPmem() / gib, "NodeUsedVMemGB", host.GetVmem() / gib, "NodeCpuUtilization", host.GetCpu(),
 	})
+	f.services.addBeans(b)
 }
 
 func (f figures) Metrics(m *monitor.Metrics) {
@@ -123,4 +124,5 @@ func (f figures) Metrics(m *monitor.Metrics) {
 	badLocal, badLogs := f.badDirs()
 	m.Gauge("node_bad_folders", bad, []string{"kind", "local"}, float64(badLocal))
 	m.Gauge("node_bad_folders", bad, []string{"kind", "log"}, float64(badLogs))
+	f.services.addMetrics(m)
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"net"
 	"slices"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
 	"github.com/bobbin-yarn/bobbin/nm/shuffle"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
@@ -17,62 +16,51 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 )
 
-// A service runs beside the containers and outlives them, as a shuffle does.
-type service interface {
+// A server runs beside the containers and outlives them, as a shuffle does.
+type server interface {
 	// Metadata is what masters and containers need to reach the service.
 	Metadata() []byte
 	// StartApp is called for each container that brings data for the service.
 	StartApp(app ids.App, user string, serviceData []byte) error
 	StopApp(app ids.App)
+	Stats() *shuffle.Stats
 	Close() error
 }
 
-// services are the node's auxiliary services, by their configured names.
-type services map[string]service
-
-const mapReduceShuffleClass = "org.apache.hadoop.mapred.ShuffleHandler"
-
-// startServices starts our counterpart of each configured Java class. What it
-// returns must be closed even with an error. They keep callers waiting until
-// ready is closed, so that none is refused for a secret that is yet to be recovered.
-func startServices(ctx context.Context, cfg *conf.Config, ready <-chan struct{}, localDirs func() []string, log *slog.Logger) (services, error) {
-	started := services{}
-	for _, name := range conf.NMServices.Get(cfg) {
-		key := conf.NMServiceClass.For(name)
-		class := key.Get(cfg)
-		if class == "" && name == "mapreduce_shuffle" {
-			class = mapReduceShuffleClass
-		}
-		switch {
-		case started[name] != nil:
-		case class == "":
-			return started, conf.NMServices.Errorf(cfg, "lists %s, but %s is not set", name, key.Name())
-		case class == mapReduceShuffleClass:
-			s, err := startMapReduceShuffle(ctx, cfg, ready, localDirs, log)
-			if err != nil {
-				return started, err
-			}
-			started[name] = s
-		default:
-			log.Warn("auxiliary service not started, as Java classes cannot run here; containers that ask for it will be refused",
-				"key", key.Name(), "service", name, "class", class)
-		}
-	}
-	return started, nil
+// A service is a server under its configured names.
+type service struct {
+	server
+	names   []string
+	addBean func(*monitor.Beans) // the one that its Java class has
 }
 
-func startMapReduceShuffle(ctx context.Context, cfg *conf.Config, ready <-chan struct{}, localDirs func() []string, log *slog.Logger) (service, error) {
-	l, err := listen.Open(ctx, conf.NMPortEndpoint(cfg, conf.ShufflePort))
+// services are the node's auxiliary services.
+type services []*service
+
+// startServices starts our counterpart of each configured Java class. They must
+// be closed even after an error. They keep callers waiting until ready is
+// closed, so that none is refused for a secret that is yet to be recovered.
+func (n *node) startServices(ctx context.Context, cfg *conf.Config, ready <-chan struct{}) error {
+	configured, err := cfg.Services()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return shuffle.NewMapReduce(shuffle.Options{
-		Listener: heldListener{l, ready}, Log: log,
-		LocalDirs:        localDirs,
-		KeepAlive:        conf.ShuffleKeepAlive.Get(cfg),
-		KeepAliveTimeout: conf.ShuffleKeepAliveTimeout.Get(cfg),
-		MaxConnections:   conf.ShuffleMaxConnections.Get(cfg),
-	}), nil
+	disks := shuffle.NewDisks(shuffle.DiskOptions{
+		Roots: n.settings.localRoots, Readable: n.health.ReadableLocalDirs,
+		Delete: func(user, path string) error { return n.executor.Delete(user, path) },
+	})
+	for _, c := range configured {
+		l, err := listen.Open(ctx, conf.NMPortEndpoint(c.Config, c.Port))
+		if err != nil {
+			return err
+		}
+		s, err := n.startShuffle(c, shuffle.Options{Listener: heldListener{l, ready}, Disks: disks, Log: n.log.With("service", c.Names[0])})
+		if err != nil {
+			return errors.Join(fmt.Errorf("auxiliary service %s: %w", c.Names[0], err), l.Close())
+		}
+		n.services = append(n.services, s)
+	}
+	return nil
 }
 
 type heldListener struct {
@@ -85,18 +73,27 @@ func (l heldListener) Accept() (net.Conn, error) {
 	return l.Listener.Accept()
 }
 
-func (s services) metadata() []*pb.StringBytesMap {
+func (all services) named(name string) *service {
+	if i := slices.IndexFunc(all, func(s *service) bool { return slices.Contains(s.names, name) }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+func (all services) metadata() []*pb.StringBytesMap {
 	var list []*pb.StringBytesMap
-	for _, name := range slices.Sorted(maps.Keys(s)) {
-		list = append(list, &pb.StringBytesMap{Key: &name, Value: s[name].Metadata()})
+	for _, s := range all {
+		for _, name := range s.names {
+			list = append(list, &pb.StringBytesMap{Key: &name, Value: s.Metadata()})
+		}
 	}
 	return list
 }
 
 // check refuses data for a service that the node does not run.
-func (s services) check(data []*pb.StringBytesMap) error {
+func (all services) check(data []*pb.StringBytesMap) error {
 	for _, entry := range data {
-		if s[entry.GetKey()] == nil {
+		if all.named(entry.GetKey()) == nil {
 			return yarnerr.InvalidAuxService.Errorf("The auxService:%s does not exist", entry.GetKey())
 		}
 	}
@@ -104,24 +101,42 @@ func (s services) check(data []*pb.StringBytesMap) error {
 }
 
 // startApp hands each service its data, which check has passed.
-func (s services) startApp(app *application, data []*pb.StringBytesMap) error {
+func (all services) startApp(app *application, data []*pb.StringBytesMap) error {
 	var errs []error
 	for _, entry := range data {
-		if err := s[entry.GetKey()].StartApp(app.id, app.user, entry.GetValue()); err != nil {
+		if err := all.named(entry.GetKey()).StartApp(app.id, app.user, entry.GetValue()); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", entry.GetKey(), err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (s services) stopApp(app ids.App) {
-	for _, service := range s {
-		service.StopApp(app)
+func (all services) stopApp(app ids.App) {
+	for _, s := range all {
+		s.StopApp(app)
 	}
 }
 
-func (s services) close() {
-	for _, service := range s {
-		_ = service.Close() // they only read, so nothing is lost
+func (n *node) closeServices() {
+	for _, s := range n.services {
+		if err := s.Close(); err != nil {
+			n.log.Warn("could not close an auxiliary service", "service", s.names[0], "error", err)
+		}
+	}
+}
+
+func (all services) addBeans(b *monitor.Beans) {
+	for _, s := range all {
+		s.addBean(b)
+	}
+}
+
+func (all services) addMetrics(m *monitor.Metrics) {
+	for _, s := range all {
+		labels, stats := []string{"service", s.names[0]}, s.Stats()
+		m.Counter("shuffle_sent_bytes_total", "Bytes of tasks' output that were served.", labels, float64(stats.Bytes.Load()))
+		m.Counter("shuffle_sent_blocks_total", "Partitions of tasks' output, and cached blocks, that were served.", labels, float64(stats.Blocks.Load()))
+		m.Counter("shuffle_failures_total", "Shuffle requests that were refused or broke off.", labels, float64(stats.Failures.Load()))
+		m.Gauge("shuffle_connections", "Open connections to a shuffle service.", labels, float64(stats.Connections.Load()))
 	}
 }

@@ -13,5 +13,9 @@ import (
 func Vet(cfg *conf.Config, log *slog.Logger) error {
 	_, err := readSettings(cfg)
 	_, labelErr := label.New(cfg, log)
-	return errors.Join(err, labelErr, logs.Vet(cfg, log))
+	_, servicesErr := cfg.Services()
+	for _, f := range cfg.ServiceNotices() {
+		log.Warn(f.Reason, "key", f.Key)
+	}
+	return errors.Join(err, labelErr, servicesErr, logs.Vet(cfg, log))
 }

@@ -3,87 +3,127 @@ package shuffle
 import (
 	"container/list"
 	"sync"
+	"time"
 )
 
-// taskKey names a task within an application's output folder.
-type taskKey struct {
-	folder, task string
+// A Key names one of an application's files in a cache.
+type Key struct {
+	Dir, Name string
+	Version   int64 // tells apart files that have had the same name
 }
 
-// A cached value takes some of its cache's room until it is dropped.
+// A cached value takes some of its cache's room. The cache holds it until it
+// is dropped, and holds it once more for each caller.
 type cached interface {
 	cost() int
-	drop()
+	hold()
+	Release()
 }
 
 type entry[V cached] struct {
-	key   taskKey
+	app   *App
+	key   Key
 	value V
+	used  bool // since the last sweep
 }
 
-// cache keeps something for the most recently fetched tasks. A finished task
-// never rewrites its output, so an entry never goes stale.
+// cache keeps something of the most recently fetched outputs.
 type cache[V cached] struct {
-	mu      sync.Mutex
-	room    int
-	recent  list.List // of entry[V], the latest first
-	folders map[string]map[string]*list.Element
+	idle time.Duration // what is unused for between this and twice this is dropped; zero for never
+
+	mu       sync.Mutex
+	room     int
+	recent   list.List // of *entry[V], the latest first
+	apps     map[*App]map[Key]*list.Element
+	sweeping bool
 }
 
-func newCache[V cached](room int) *cache[V] {
-	return &cache[V]{room: room, folders: map[string]map[string]*list.Element{}}
+func newCache[V cached](room int, idle time.Duration) *cache[V] {
+	return &cache[V]{room: room, idle: idle, apps: map[*App]map[Key]*list.Element{}}
 }
 
 // get returns the cached value, or loads it outside the lock.
-func (c *cache[V]) get(key taskKey, load func() (V, error)) (V, error) {
+func (c *cache[V]) get(app *App, key Key, load func() (V, error)) (V, error) {
 	c.mu.Lock()
-	if element := c.folders[key.folder][key.task]; element != nil {
+	if element := c.apps[app][key]; element != nil {
 		c.recent.MoveToFront(element)
+		e := element.Value.(*entry[V])
+		e.used = true
+		e.value.hold()
 		c.mu.Unlock()
-		return element.Value.(entry[V]).value, nil
+		return e.value, nil
 	}
 	c.mu.Unlock()
 	value, err := load()
 	if err == nil {
-		value = c.put(key, value)
+		c.put(app, key, value)
 	}
 	return value, err
 }
 
-// put returns the value that the key now has.
-func (c *cache[V]) put(key taskKey, value V) V {
+func (c *cache[V]) put(app *App, key Key, value V) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	tasks := c.folders[key.folder]
-	if tasks == nil {
-		tasks = map[string]*list.Element{}
-		c.folders[key.folder] = tasks
-	} else if earlier := tasks[key.task]; earlier != nil { // Two fetches loaded it at once.
-		value.drop()
-		return earlier.Value.(entry[V]).value
+	if app.Ended() || c.apps[app][key] != nil { // Two fetches may load it at once.
+		return
 	}
-	tasks[key.task] = c.recent.PushFront(entry[V]{key, value})
+	if c.apps[app] == nil {
+		c.apps[app] = map[Key]*list.Element{}
+	}
+	value.hold()
+	c.apps[app][key] = c.recent.PushFront(&entry[V]{app, key, value, true})
 	for c.room -= value.cost(); c.room < 0; {
 		c.remove(c.recent.Back())
 	}
-	return value
+	if c.idle > 0 && !c.sweeping {
+		c.sweeping = true
+		time.AfterFunc(c.idle, c.sweep)
+	}
 }
 
-// forget drops what an application has in the cache.
-func (c *cache[V]) forget(folder string) {
+func (c *cache[V]) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, element := range c.folders[folder] {
+	for next := c.recent.Front(); next != nil; {
+		element, e := next, next.Value.(*entry[V])
+		if next = element.Next(); !e.used {
+			c.remove(element)
+		}
+		e.used = false
+	}
+	if c.sweeping = c.recent.Len() > 0; c.sweeping {
+		time.AfterFunc(c.idle, c.sweep)
+	}
+}
+
+func (c *cache[V]) grow(room int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.room += room
+}
+
+func (c *cache[V]) forget(app *App, key Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if element := c.apps[app][key]; element != nil {
+		c.remove(element)
+	}
+}
+
+func (c *cache[V]) forgetAll(app *App) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, element := range c.apps[app] {
 		c.remove(element)
 	}
 }
 
 func (c *cache[V]) remove(element *list.Element) {
-	e := c.recent.Remove(element).(entry[V])
+	e := c.recent.Remove(element).(*entry[V])
 	c.room += e.value.cost()
-	e.value.drop()
-	tasks := c.folders[e.key.folder]
-	if delete(tasks, e.key.task); len(tasks) == 0 {
-		delete(c.folders, e.key.folder)
+	e.value.Release()
+	keys := c.apps[e.app]
+	if delete(keys, e.key); len(keys) == 0 {
+		delete(c.apps, e.app)
 	}
 }

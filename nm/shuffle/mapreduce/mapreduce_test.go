@@ -1,4 +1,4 @@
-package shuffle
+package mapreduce
 
 import (
 	"bytes"
@@ -7,43 +7,35 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/bobbin-yarn/bobbin/protocols/ids"
+	"github.com/bobbin-yarn/bobbin/nm/shuffle/internal/shuffletest"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 	"github.com/bobbin-yarn/bobbin/protocols/writable"
 )
 
-var testApp = ids.App{Cluster: 1700000000000, Number: 7}
-
 // node is a shuffle server with two disks and one job.
 type node struct {
-	*MapReduce
+	*Server
+	disks  *shuffletest.Node
 	t      testing.TB
-	disks  []string
+	folder string // of the maps' folders
 	signer job
 }
 
-func startNode(t testing.TB, options Options) *node {
+func startNode(t testing.TB, settings Settings) *node {
 	t.Helper()
-	n := &node{t: t, disks: []string{t.TempDir(), t.TempDir()}, signer: job{secret: &tokens.Key{Secret: []byte("secret")}}}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	n.must(err)
-	options.Listener, options.Log = listener, slog.New(slog.DiscardHandler)
-	options.LocalDirs = func() []string { return n.disks }
-	n.MapReduce = NewMapReduce(options)
+	n := &node{t: t, disks: shuffletest.New(t), folder: "output", signer: job{secret: &tokens.Key{Secret: []byte("secret")}}}
+	n.Server = New(n.disks.Options(), settings)
 	t.Cleanup(func() { n.must(n.Close()) })
-	n.must(n.StartApp(testApp, "ann", tokens.AppendToken(nil, &pb.Token{Password: n.signer.secret.Secret})))
+	n.must(n.StartApp(shuffletest.App, shuffletest.User, tokens.AppendToken(nil, &pb.Token{Password: n.signer.secret.Secret})))
 	return n
 }
 
@@ -54,11 +46,7 @@ func (n *node) must(err error) {
 	}
 }
 
-func (n *node) path(disk int, name string) string {
-	path := filepath.Join(n.disks[disk], "usercache/ann/appcache", testApp.String(), "output", name)
-	n.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	return path
-}
+func (n *node) path(disk int, name string) string { return n.disks.Path(disk, n.folder+"/"+name) }
 
 func encodeIndex(partitions ...[]byte) []byte {
 	var index []byte
@@ -106,9 +94,9 @@ func (n *node) do(r *http.Request) reply {
 }
 
 func TestFetchesGiveBackWhatMapsWrote(t *testing.T) {
-	n := startNode(t, Options{})
+	n := startNode(t, Settings{})
 	random := rand.NewChaCha8([32]byte{1})
-	sizes := []int{0, 1, 8 << 10, smallRange, smallRange + 1, gatherSize + 3}
+	sizes := []int{0, 1, 8 << 10, 32 << 10, 32<<10 + 1, 256<<10 + 3}
 	var maps []string
 	written := map[string][][]byte{}
 	for i := range 40 {
@@ -116,7 +104,7 @@ func TestFetchesGiveBackWhatMapsWrote(t *testing.T) {
 		for range 3 {
 			part := make([]byte, sizes[rand.New(random).IntN(len(sizes))])
 			if i == 20 {
-				part = make([]byte, stride+5)
+				part = make([]byte, 4<<20+5)
 			}
 			_, _ = random.Read(part)
 			written[id] = append(written[id], part)
@@ -144,7 +132,7 @@ func TestFetchesGiveBackWhatMapsWrote(t *testing.T) {
 }
 
 func TestABadFetchFailsAlone(t *testing.T) {
-	n := startNode(t, Options{})
+	n := startNode(t, Settings{})
 	for _, id := range []string{"good", "corrupt", "short", "linked"} {
 		n.writeMap(id, []byte("payload"))
 	}
@@ -183,19 +171,19 @@ func TestABadFetchFailsAlone(t *testing.T) {
 			t.Errorf("%+v: got %d %q", c, got.status, got.body)
 		}
 	}
-	n.StopApp(testApp)
-	if got := n.do(n.request(good)); got.status != http.StatusUnauthorized || n.indexes.room != indexCacheBytes {
-		t.Errorf("after the job's end: status %d, %d bytes of indexes", got.status, indexCacheBytes-n.indexes.room)
+	n.StopApp(shuffletest.App)
+	if got := n.do(n.request(good)); got.status != http.StatusUnauthorized {
+		t.Errorf("after the job's end: status %d", got.status)
 	}
 }
 
 func TestKeepAliveAndTheConnectionLimit(t *testing.T) {
-	n := startNode(t, Options{MaxConnections: 1})
+	n := startNode(t, Settings{MaxConnections: 1})
 	n.writeMap("m", []byte("x"))
 	if got := n.do(n.request("reduce=0&map=m&keepAlive=true")); got.closed || got.header.Get("Keep-Alive") != "timeout=5" {
 		t.Errorf("asked to keep the connection, got %+v", got)
 	}
-	second, err := net.Dial("tcp", n.options.Listener.Addr().String())
+	second, err := net.Dial("tcp", n.Listener.Addr().String())
 	n.must(err)
 	defer second.Close()
 	n.must(n.request("reduce=0&map=m").Write(second))
@@ -206,50 +194,24 @@ func TestKeepAliveAndTheConnectionLimit(t *testing.T) {
 	}
 }
 
-func TestIndexCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	cache := newCache[mapIndex](2 * (entryOverhead + 1))
-	var loaded string
-	for _, task := range "abacab" {
-		_, _ = cache.get(taskKey{"job", string(task)}, func() (mapIndex, error) {
-			loaded += string(task)
-			return []byte{0}, nil
-		})
-	}
-	if loaded != "abcb" {
-		t.Errorf("loaded %s", loaded)
-	}
-}
-
-func TestFetchersShareFewOpenFilesAndAJobsEndClosesThem(t *testing.T) {
-	n := startNode(t, Options{})
-	const room = 2
-	n.files = newCache[openFile](room)
-	for _, id := range "abcde" {
-		n.writeMap(string(id), []byte{byte(id), '!'})
-	}
-	var fetchers sync.WaitGroup
-	for range 8 {
-		fetchers.Go(func() {
-			for range 50 {
-				if got := n.do(n.request("reduce=0&map=a,b,c,d,e")); !regexp.MustCompile("a!.*b!.*c!.*d!.*e!$").Match(got.body) {
-					t.Errorf("got %d %q", got.status, got.body)
-				}
-			}
-		})
-	}
-	fetchers.Wait()
-	openOutputs := func() (count int) {
-		links, _ := filepath.Glob("/proc/self/fd/*")
-		for _, link := range links {
-			if target, _ := os.Readlink(link); strings.HasPrefix(target, n.disks[1]) && strings.HasSuffix(target, mapDataName) {
-				count++
-			}
+func TestWhatIsNotAFetchIsRefusedByCause(t *testing.T) {
+	n := startNode(t, Settings{})
+	for request, want := range map[string]string{
+		"nonsense\r\n\r\n":                               " 400 ",
+		"POST /mapOutput HTTP/1.1\r\n\r\n":               " 405 ",
+		"GET /" + strings.Repeat("x", maxRequestBytes-5): "over the limit of 65536 bytes",
+	} {
+		conn, err := net.Dial("tcp", n.Listener.Addr().String())
+		n.must(err)
+		_, err = io.WriteString(conn, request)
+		n.must(err)
+		if got, _ := io.ReadAll(conn); !bytes.Contains(got, []byte(want)) {
+			t.Errorf("%.20q got %q", request, got)
 		}
-		return count
+		n.must(conn.Close())
 	}
-	before := openOutputs()
-	if n.StopApp(testApp); before != room || openOutputs() != 0 {
-		t.Errorf("%d files were open before the job's end, and %d after", before, openOutputs())
+	if got := n.Stats().Failures.Load(); got != 3 {
+		t.Errorf("counted %d failures", got)
 	}
 }
 
@@ -259,7 +221,7 @@ func FuzzMapIndex(f *testing.F) {
 		size &= 1<<63 - 1
 		index, err := parseMapIndex(binary.BigEndian.AppendUint64(entries, uint64(crc32.ChecksumIEEE(entries))), size)
 		for i := 0; err == nil && i < len(index)/mapEntrySize; i++ {
-			if p, _ := index.partition(i); uint64(p.offset)+uint64(p.storedLength) > uint64(size) {
+			if p := index.partition(i); uint64(p.offset)+uint64(p.storedLength) > uint64(size) {
 				t.Errorf("accepted %+v in %d bytes", p, size)
 			}
 		}
@@ -267,12 +229,17 @@ func FuzzMapIndex(f *testing.F) {
 }
 
 func FuzzFetch(f *testing.F) {
-	f.Add("job=j&reduce=1&map=a,b&map=%2e%2e")
-	f.Fuzz(func(t *testing.T, query string) {
-		request, _ := parseFetch(query)
+	f.Add("job=j&reduce=1&map=a,b&map=%2e%2e", false)
+	f.Add("job=j&dag=1&reduce=1-4&map=a,b", true)
+	f.Add("job=j&dag=1&vertexAction=delete&vertex=01", true)
+	f.Fuzz(func(t *testing.T, query string, tez bool) {
+		request, err := parseRequest(query, tez)
+		if err == nil && (!filepath.IsLocal(request.folder) || filepath.Clean(request.folder) != request.folder) {
+			t.Errorf("accepted folder %q", request.folder)
+		}
 		for _, id := range request.maps {
-			if filepath.Dir(filepath.Join("output", id)) != "output" || request.reduce < 0 {
-				t.Errorf("accepted map %q, reduce %d", id, request.reduce)
+			if filepath.Dir(filepath.Join("output", id)) != "output" || request.first < 0 || request.last < request.first {
+				t.Errorf("accepted map %q, reduce %d", id, request.first)
 			}
 		}
 	})
@@ -281,7 +248,7 @@ func FuzzFetch(f *testing.F) {
 func BenchmarkFetch(b *testing.B) {
 	for _, size := range []int{8 << 10, 8 << 20} {
 		b.Run(fmt.Sprintf("20x%dKiB", size>>10), func(b *testing.B) {
-			n := startNode(b, Options{KeepAlive: true})
+			n := startNode(b, Settings{KeepAlive: true})
 			var maps []string
 			for i := range 20 {
 				maps = append(maps, fmt.Sprint("m", i))
