@@ -31,9 +31,10 @@ var (
 
 // What every RPC connection has in common.
 var (
-	RPCProtection  = List("hadoop.rpc.protection", "authentication", protectionLevels)
-	RPCMaxRequest  = Int("ipc.maximum.data.length", 128<<20, Between(1, math.MaxInt32))
-	RPCMaxResponse = Int("ipc.maximum.response.length", 128<<20, Between(0, math.MaxInt32))
+	RPCProtection     = List("hadoop.rpc.protection", "authentication", protectionLevels)
+	RPCMaxRequest     = Int("ipc.maximum.data.length", 128<<20, Between(1, math.MaxInt32))
+	RPCMaxConnections = Int("ipc.server.max.connections", 0, AtLeast(0))
+	RPCMaxResponse    = Int("ipc.maximum.response.length", 128<<20, Between(0, math.MaxInt32))
 )
 
 func protectionLevels(levels []string) error {

@@ -50,7 +50,8 @@ func (c *serverConn) park() bool {
 		return false
 	}
 	c.detach()
-	l.conns[fd] = c
+	l.conns[fd], c.parkedAs = c, fd
+	c.parkedIn.Store(l)
 	return true
 }
 
@@ -107,6 +108,7 @@ func (l *lot) serve(fd int, c *serverConn, buffer []byte) {
 			return
 		}
 		*calls = (*calls)[size:]
+		c.called.Store(true)
 		pooled := replyBuffers.Get().(*[]byte)
 		whole := s.answerInline(c.ctx, h, &r, *pooled)
 		reply := whole

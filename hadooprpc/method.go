@@ -69,11 +69,6 @@ func (m Method[Req, Resp]) Undecodable(err error) error {
 	return remotef(classInvalidProtobuf, "cannot decode the request of %s: %v", m.Name, err)
 }
 
-// Decode reads a request as a server does.
-func Decode(request []byte, m proto.Message) error {
-	return proto.UnmarshalOptions{RecursionLimit: maxNesting}.Unmarshal(request, m)
-}
-
 // Encode appends a response, or some of its fields, as a server does.
 func Encode(reply []byte, m proto.Message) ([]byte, error) {
 	reply, err := proto.MarshalOptions{}.MarshalAppend(reply, m)
@@ -82,9 +77,6 @@ func Encode(reply []byte, m proto.Message) ([]byte, error) {
 	}
 	return reply, nil
 }
-
-// maxNesting is how deep Java lets messages nest.
-const maxNesting = 100
 
 func asMessage(v any) proto.Message {
 	m, ok := v.(proto.Message)

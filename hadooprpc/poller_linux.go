@@ -70,6 +70,9 @@ func (p *poller) remove(fd int) *os.File {
 	return os.NewFile(uintptr(fd), "socket")
 }
 
+// hangUp makes a watched descriptor read as closed.
+func (*poller) hangUp(fd int) { _ = unix.Shutdown(fd, unix.SHUT_RDWR) } // it fails if the peer was first
+
 // wait returns descriptors that can be read, and whether there may be more. They are taken in turn, so none starves.
 // It fails once the poller's context has ended.
 func (p *poller) wait() (ready []int, more bool, err error) {

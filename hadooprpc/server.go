@@ -43,6 +43,10 @@ type ServerOptions struct {
 
 	// MaxFrameSize limits a request, in bytes. Zero means [DefaultMaxFrameSize].
 	MaxFrameSize int
+	// MaxConnections limits the open connections; further ones are closed at once. Zero means no limit.
+	MaxConnections int
+	// IdleTimeout closes a connection that has had no call for once to twice as long. Zero means 5 minutes.
+	IdleTimeout time.Duration
 	// MaxCalls limits the handlers that run at once; further calls wait.
 	// Zero means 512. See [Hold].
 	MaxCalls int
@@ -93,6 +97,7 @@ type handler struct {
 // NewServer returns a server with no methods; see [Method.Handle].
 func NewServer(opts ServerOptions) *Server {
 	opts.MaxFrameSize = cmp.Or(opts.MaxFrameSize, DefaultMaxFrameSize)
+	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, defaultIdleTimeout)
 	opts.MaxCalls = cmp.Or(opts.MaxCalls, 512)
 	opts.MaxCallsPerConn = cmp.Or(opts.MaxCallsPerConn, 64)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
@@ -127,12 +132,19 @@ func (s *Server) Serve(l net.Listener) error {
 	defer context.AfterFunc(s.ctx, func() { _ = l.Close() })()
 
 	var backoff time.Duration
+	var complained time.Time
 	for {
 		conn, err := l.Accept()
 		switch {
+		case err == nil && s.opts.MaxConnections > 0 && int(s.counters.connections.Load()) >= s.opts.MaxConnections:
+			if time.Since(complained) > 10*time.Second {
+				complained = time.Now()
+				s.opts.Log.Warn("closing new RPC connections, as the port has as many as it may", "address", l.Addr(), "limit", s.opts.MaxConnections)
+			}
+			_ = conn.Close()
 		case err == nil:
 			backoff = 0
-			s.running.Go(func() { s.serveConn(conn) })
+			s.running.Go(s.newConn(conn).run) // which counts it before the next is accepted
 		case s.ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):

@@ -48,6 +48,12 @@ type serverConn struct {
 	held    atomic.Int32
 	writeMu sync.Mutex
 	writeBy time.Time
+
+	called   atomic.Bool // since the idle timer last looked
+	idleMu   sync.Mutex
+	idle     *time.Timer
+	parkedIn atomic.Pointer[lot]
+	parkedAs int // its descriptor there, under the lot's lock
 }
 
 func (s *Server) newConn(socket net.Conn) *serverConn {
@@ -85,13 +91,13 @@ func (c *serverConn) detach() {
 
 func (c *serverConn) end() {
 	c.cancel()
+	c.stopWatchingIdle()
 	c.server.counters.connections.Add(-1)
 }
 
-func (s *Server) serveConn(socket net.Conn) {
-	c := s.newConn(socket)
-	c.finish(c.serve())
-}
+func (s *Server) serveConn(socket net.Conn) { s.newConn(socket).run() }
+
+func (c *serverConn) run() { c.finish(c.serve()) }
 
 // finish ends the connection for the reason that its goroutine has stopped, unless that is its parking.
 func (c *serverConn) finish(err error) {
@@ -125,6 +131,7 @@ func (c *serverConn) serve() (err error) {
 	}
 	_ = c.socket.SetDeadline(time.Time{})
 	c.ctx = WithCaller(c.ctx, caller)
+	c.watchIdle()
 	return c.calls()
 }
 
@@ -148,6 +155,7 @@ func (c *serverConn) next(ctx context.Context) error {
 		c.server.unread.give(size)
 		return err
 	}
+	c.called.Store(true)
 	h := c.server.lookup(&r)
 	if h.inline {
 		buffer := replyBuffers.Get().(*[]byte)

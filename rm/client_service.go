@@ -75,6 +75,9 @@ func (s *clientService) tidySubmission(submission *pb.ApplicationSubmissionConte
 	if submission.GetApplicationId() == nil {
 		return yarnerr.ApplicationIDNotProvided.Errorf("ApplicationId is not provided in ApplicationSubmissionContext")
 	}
+	if err := checkSubmissionSize(submission); err != nil {
+		return err
+	}
 	spec := submission.GetAmContainerSpec()
 	if spec == nil && !submission.GetUnmanagedAm() {
 		return yarnerr.General.Errorf("The submission has no launch context for its master")
@@ -123,7 +126,7 @@ func (s *clientService) kill(ctx context.Context, req *pb.KillApplicationRequest
 	by, id := s.caller(ctx), ids.AppFromProto(req.GetApplicationId())
 	why := fmt.Sprintf("Application %s was killed by user %s at %s", id, by.Name, hadooprpc.CallerFrom(ctx).Addr.Addr().Unmap())
 	if message := strings.TrimSpace(req.GetDiagnostics()); message != "" {
-		why += " with diagnostic message: " + message
+		why += " with diagnostic message: " + strings.ToValidUTF8(message[:min(len(message), s.cluster.DiagnosticsLimit)], "")
 	}
 	err := s.change(ctx, "Kill Application Request", id, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.Kill(by, id, why) })
 	return &pb.KillApplicationResponse{IsKillCompleted: new(true)}, err

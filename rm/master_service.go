@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -57,6 +58,9 @@ func (s *masterService) register(ctx context.Context, req *pb.RegisterApplicatio
 	if len(req.GetPlacementConstraints()) > 0 {
 		return nil, noPlacement("placement constraints map in RegisterApplicationMasterRequest", attempt, "registerApplicationMaster")
 	}
+	if err := cmp.Or(checkTrackingURL(req.GetTrackingUrl()), checkAmount("bytes in the host's name", len(req.GetHost()), maxTextBytes)); err != nil {
+		return nil, err
+	}
 	welcome, err := query(s.core, func(c *cluster.Cluster) (*cluster.Welcome, error) { return c.RegisterMaster(attempt, req) })
 	if err != nil {
 		return nil, err
@@ -84,6 +88,9 @@ func nodeTokens(grants []cluster.Grant) (tokens []*pb.NMToken) {
 
 // finish answers once the end is stored. Stock answers "not yet" at first, which costs MapReduce a second.
 func (s *masterService) finish(ctx context.Context, req *pb.FinishApplicationMasterRequest) (*pb.FinishApplicationMasterResponse, error) {
+	if err := checkTrackingURL(req.GetTrackingUrl()); err != nil {
+		return nil, err
+	}
 	err := s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) {
 		return c.FinishMaster(masterOf(ctx).attempt, req)
 	})
@@ -97,6 +104,9 @@ func (s *masterService) allocate(ctx context.Context, request, b []byte) ([]byte
 	}
 	if len(req.GetSchedulingRequests()) > 0 {
 		return nil, noPlacement("SchedulingRequest in AllocateRequest", who.attempt, "allocate")
+	}
+	if err := cmp.Or(checkAmount("asks in one call", len(req.GetAsk()), maxAsks), checkTrackingURL(req.GetTrackingUrl())); err != nil {
+		return nil, err
 	}
 	demand := cluster.Demand{KeyID: who.keyID, Asks: cluster.AsksFromProto(s.types, req.GetAsk()), Request: req}
 	var reply *cluster.Allocation

@@ -92,5 +92,7 @@ func addDaemonFlags(cmd *cobra.Command, level slog.Level) *daemonFlags {
 // The signal is caught, not ignored, since containers would inherit that.
 func (f *daemonFlags) logger(to io.Writer) *slog.Logger {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return daemonlog.New(to, f.level.Level())
+	log := daemonlog.New(to, f.level.Level())
+	slog.SetDefault(log) // for what concerns the whole process
+	return log
 }

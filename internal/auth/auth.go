@@ -75,7 +75,10 @@ func assemble(cfg *conf.Config, client hadooprpc.ClientOptions, log *slog.Logger
 	if a.shortName, err = shortNames(cfg); err != nil {
 		return nil, err
 	}
-	a.server = hadooprpc.ServerOptions{Protection: protection(cfg), MaxFrameSize: conf.RPCMaxRequest.Get(cfg), ShortName: a.shortName, Log: log}
+	a.server = hadooprpc.ServerOptions{
+		Protection: protection(cfg), ShortName: a.shortName, Log: log,
+		MaxFrameSize: conf.RPCMaxRequest.Get(cfg), MaxConnections: conf.RPCMaxConnections.Get(cfg),
+	}
 	a.RefreshAdmins(cfg)
 	if err = errors.Join(a.RefreshGroups(cfg), a.RefreshProxyUsers(cfg)); err == nil && conf.Authorization.Get(cfg) {
 		err = a.loadPolicy(cfg)

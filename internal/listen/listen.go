@@ -26,7 +26,7 @@ type Listener struct {
 
 // Open listens on an endpoint. Its error names the key that moves the port.
 func Open(ctx context.Context, e conf.Endpoint) (*Listener, error) {
-	var config net.ListenConfig
+	config := net.ListenConfig{Control: dropStalled}
 	config.SetMultipathTCP(false)
 	l, err := config.Listen(ctx, "tcp", e.Bind.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -42,14 +42,19 @@ func Open(ctx context.Context, e conf.Endpoint) (*Listener, error) {
 func (l *Listener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
-		if err != nil || !l.endpoint.OwnUserOnly {
+		if err != nil || hasRoom(conn) && l.admits(conn) {
 			return conn, err
-		}
-		if uid, err := peerUID(conn); err == nil && uid == os.Geteuid() {
-			return conn, nil
 		}
 		_ = conn.Close()
 	}
+}
+
+func (l *Listener) admits(conn net.Conn) bool {
+	if !l.endpoint.OwnUserOnly {
+		return true
+	}
+	uid, err := peerUID(conn)
+	return err == nil && uid == os.Geteuid()
 }
 
 // Private reports whether the port is kept on loopback for safety.

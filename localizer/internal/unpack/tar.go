@@ -16,7 +16,12 @@ import (
 // since a packed Python environment links to the host's interpreter. Devices
 // and FIFOs are left out.
 func Tar(ctx context.Context, root *os.Root, archive io.Reader) error {
-	dest, tr := newFolder(ctx, root), tar.NewReader(archive)
+	dest := newFolder(ctx, root)
+	return dest.untar(earning{archive, dest.allowance})
+}
+
+func (f *folder) untar(archive io.Reader) error {
+	tr := tar.NewReader(archive)
 	for {
 		entry, err := tr.Next()
 		if errors.Is(err, io.EOF) {
@@ -28,7 +33,7 @@ func Tar(ctx context.Context, root *os.Root, archive io.Reader) error {
 		if entry.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		if err := dest.add(entry.Name, func(name string) error { return dest.tarEntry(name, entry, tr) }); err != nil {
+		if err := f.add(entry.Name, func(name string) error { return f.tarEntry(name, entry, tr) }); err != nil {
 			return err
 		}
 	}
@@ -59,7 +64,8 @@ const aheadBytes = 1 << 20
 // TarGzip extracts a gzipped tar stream. Inflating costs about as much as
 // writing the files, so the two run side by side.
 func TarGzip(ctx context.Context, root *os.Root, archive io.Reader) error {
-	zr, err := gzip.NewReader(archive)
+	dest := newFolder(ctx, root)
+	zr, err := gzip.NewReader(earning{archive, dest.allowance})
 	if err != nil {
 		return err
 	}
@@ -72,11 +78,11 @@ func TarGzip(ctx context.Context, root *os.Root, archive io.Reader) error {
 	defer inflating.Wait()
 	defer pipe.Close()
 	plain := bufio.NewReaderSize(pipe, aheadBytes)
-	if err := Tar(ctx, root, plain); err != nil {
+	if err := dest.untar(plain); err != nil {
 		return err
 	}
 	// The checksum follows the tar's end. Padding may follow the checksum.
-	if _, err := io.Copy(interruptible{ctx, io.Discard}, plain); !errors.Is(err, gzip.ErrHeader) {
+	if _, err := io.Copy(contentWriter{dest, io.Discard}, plain); !errors.Is(err, gzip.ErrHeader) {
 		return err
 	}
 	return nil

@@ -8,6 +8,7 @@
 package unpack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,14 +25,15 @@ var errEscapes = errors.New("it would be written outside the archive's folder")
 
 // folder is the destination of an archive.
 type folder struct {
-	ctx     context.Context
-	root    *os.Root
-	lastDir string // known to exist; entries mostly come grouped by folder
-	buf     []byte
+	ctx       context.Context
+	allowance *allowance
+	root      *os.Root
+	lastDir   string // known to exist; entries mostly come grouped by folder
+	buf       []byte
 }
 
 func newFolder(ctx context.Context, root *os.Root) *folder {
-	return &folder{ctx: ctx, root: root, lastDir: ".", buf: make([]byte, 128<<10)}
+	return &folder{ctx: ctx, allowance: new(allowance), root: root, lastDir: ".", buf: make([]byte, 128<<10)}
 }
 
 // localName drops leading slashes, as tar and unzip do.
@@ -51,6 +53,9 @@ func (f *folder) add(entry string, create func(name string) error) error {
 	}
 	name, err := localName(entry)
 	if err == nil {
+		err = f.allowance.spend(entryBytes)
+	}
+	if err == nil {
 		err = f.mkdir(path.Dir(name))
 	}
 	if err == nil {
@@ -69,6 +74,12 @@ func (f *folder) mkdir(name string) error {
 	if name == f.lastDir {
 		return nil
 	}
+	// Each folder of its path that the last one lacked may be new.
+	for dir := name; dir != "." && !strings.HasPrefix(f.lastDir+"/", dir+"/"); dir = path.Dir(dir) {
+		if err := f.allowance.spend(entryBytes); err != nil {
+			return err
+		}
+	}
 	if err := f.root.MkdirAll(name, 0o700); err != nil {
 		return err
 	}
@@ -81,22 +92,22 @@ func (f *folder) writeFile(name string, content io.Reader, modified time.Time) e
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(interruptible{f.ctx, file}, content, f.buf)
+	_, err = io.CopyBuffer(contentWriter{f, file}, content, f.buf)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return f.root.Chtimes(name, time.Time{}, modified)
 }
 
-// interruptible lets a kill stop a small archive that expands without end.
-type interruptible struct {
-	ctx context.Context
-	w   io.Writer
+// A contentWriter stops at a kill, and at the end of the archive's allowance.
+type contentWriter struct {
+	*folder
+	w io.Writer
 }
 
-func (i interruptible) Write(p []byte) (int, error) {
-	if err := i.ctx.Err(); err != nil {
+func (c contentWriter) Write(p []byte) (int, error) {
+	if err := cmp.Or(c.ctx.Err(), c.allowance.spend(int64(len(p)))); err != nil {
 		return 0, err
 	}
-	return i.w.Write(p)
+	return c.w.Write(p)
 }

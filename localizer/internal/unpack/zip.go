@@ -27,6 +27,14 @@ func Zip(ctx context.Context, root *os.Root, archive io.ReaderAt, size int64, wa
 		return inflater
 	})
 	dest := newFolder(ctx, root)
+	dest.allowance.packed.Store(size)
+	var declared allowance // the reader holds each entry to its declared size, so a refusal need write nothing
+	declared.packed.Store(size)
+	for _, entry := range zr.File {
+		if want(entry.Name) && declared.spend(int64(entry.UncompressedSize64)) != nil {
+			return errTooLarge
+		}
+	}
 	for _, entry := range zr.File {
 		if !want(entry.Name) {
 			continue
