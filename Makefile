@@ -63,7 +63,7 @@ lint-programs: prerequisites
 	compat-tests/lint
 
 generate:
-	go run ./protocols/internal/generate protocols/pb hadooprpc/internal/wire
+	go run ./protocols/internal/generate protocols/pb hadooprpc/internal/wire internal/hadoopfs/internal/hdfspb
 
 prerequisites:
 	@scripts/prerequisites.sh

@@ -114,38 +114,14 @@ func TestUnusedResourcesAreEvicted(t *testing.T) {
 }
 
 // TestHDFSTrouble shares one HA file system, in turn, among the scenarios that
-// disturb or reconfigure theirs.
+// disturb theirs.
 func TestHDFSTrouble(t *testing.T) {
 	t.Parallel()
-	keyDir := harness.TempDir(t, "keys")
-	keys := harness.Settings{"hadoop.security.key.provider.path": "jceks://file" + keyDir + "/keys.jceks"}
-	harness.WriteConf(t, keyDir, keys)
-	harness.Client{Hadoop: harness.Hadoop(t), ConfDir: keyDir}.Java("org.apache.hadoop.crypto.key.KeyShell", "create", "zone").Run(t)
-	c := harness.Start(t, harness.Options{Nodes: 1, HDFS: harness.StartHAHDFS(t, keys.With(harness.Settings{
+	c := harness.Start(t, harness.Options{Nodes: 1, HDFS: harness.StartHAHDFS(t, harness.Settings{
 		"dfs.client.failover.max.attempts": "1000", "dfs.client.failover.sleep.max.millis": "500",
-	}))})
-	if c.NMs[0].Kind == harness.Bobbin { // stock reads both kinds
-		t.Run("erasure-coded and encrypted resources", func(t *testing.T) { unreadableResources(t, c) })
-	}
+	})})
 	t.Run("localization across a failover", func(t *testing.T) { localizeAcrossFailover(t, c) })
 	t.Run("a read outlives its DataNode", func(t *testing.T) { readAcrossDataNodeRestart(t, c.HDFS) })
-}
-
-func unreadableResources(t *testing.T, c *harness.Cluster) {
-	striped, zone := c.HDFS.TempDir(t), c.HDFS.TempDir(t)
-	c.Java("org.apache.hadoop.hdfs.tools.ECAdmin", "-setPolicy", "-path", striped, "-policy", "RS-6-3-1024k").Run(t)
-	c.Java("org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", "zone", "-path", zone).Run(t)
-	c.FS("-touchz", striped+"/f", zone+"/f").Run(t) // striped data would need six DataNodes
-	wantLocalizationFailures(t, c, map[string]*pb.LocalResource{
-		"erasure-coded":   c.HDFS.Resource(t, striped+"/f", pb.LocalResourceVisibility_PRIVATE),
-		"encryption zone": c.HDFS.Resource(t, zone+"/f", pb.LocalResourceVisibility_PRIVATE),
-	})
-	files := openHDFS(t, c.HDFS)
-	for _, dir := range []string{striped, zone} {
-		if _, err := files.Create(t.Context(), dir+"/new", 0o600); !errors.Is(err, errors.ErrUnsupported) {
-			t.Errorf("writing in %s: %v", dir, err)
-		}
-	}
 }
 
 func openHDFS(t *testing.T, h *harness.HDFS) hadoopfs.FileSystem {

@@ -17,6 +17,28 @@ var (
 	HDFSUseHostname     = Bool("dfs.client.use.datanode.hostname", false)
 	HDFSReplication     = Int("dfs.replication", 3, AtLeast(1))
 	HDFSBlockSize       = Size("dfs.blocksize", 128<<20, AtLeast[int64](1))
+	HDFSWriteRetries    = Int("dfs.client.block.write.retries", 3, AtLeast(0))
+
+	HDFSPrincipal          = String("dfs.namenode.kerberos.principal", "")
+	HDFSTransferProtection = List("dfs.data.transfer.protection", "", protectionLevels)
+
+	KeyProvider                = String("hadoop.security.key.provider.path", "")
+	KeyProviderIgnoresNameNode = Bool("dfs.client.ignore.namenode.default.kms.uri", false)
+	KMSTimeout                 = Duration("hadoop.security.kms.client.timeout", time.Minute, time.Second, AtLeast(time.Duration(0)))
+	KMSFailovers               = Int("hadoop.security.kms.client.failover.max.retries", 0, AtLeast(0)) // if unset, one for each host
+	KMSFailoverBase            = Duration("hadoop.security.kms.client.failover.sleep.base.millis", 100*time.Millisecond, time.Millisecond, AtLeast(time.Duration(0)))
+	KMSFailoverMax             = Duration("hadoop.security.kms.client.failover.sleep.max.millis", 2*time.Second, time.Millisecond, AtLeast(time.Duration(0)))
+
+	HDFSWebAddress       = String("dfs.namenode.http-address.*", "")
+	HDFSSecureWebAddress = String("dfs.namenode.https-address.*", "")
+	WebHDFSTimeout       = Duration("dfs.webhdfs.socket.read-timeout", time.Minute, time.Millisecond, AtLeast(time.Duration(0)))
+
+	FileSystemClass   = String("fs.*.impl", "")
+	MountTableEntry   = String("fs.viewfs.mounttable.*", "")
+	DefaultMountTable = String("fs.viewfs.mounttable.default.name.key", "default")
+
+	// WebHosts are the hosts that http: and https: resources may come from. A * stands for any text.
+	WebHosts = List("bobbin.resources.web-hosts", "*")
 
 	IPCConnectTimeout       = Duration("ipc.client.connect.timeout", 20*time.Second, time.Millisecond, AtLeast(time.Duration(0)))
 	IPCConnectRetries       = Int("ipc.client.connect.max.retries", 10, AtLeast(0))

@@ -47,7 +47,7 @@ var (
 	RMNodeKeyRoll      = Duration("yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs", day, time.Second)
 	RMContainerKeyRoll = Duration("yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs", day, time.Second)
 
-	TokenServiceUsesIP = Bool("hadoop.security.token.service.use_ip", true).OnlyIn(ResourceManager)
+	TokenServiceUsesIP = Bool("hadoop.security.token.service.use_ip", true)
 
 	RMDelegationKeyRoll  = Duration("yarn.resourcemanager.delegation.key.update-interval", day, time.Millisecond, AtLeast(time.Millisecond))
 	RMDelegationRenewal  = Duration("yarn.resourcemanager.delegation.token.renew-interval", day, time.Millisecond, AtLeast(time.Millisecond))

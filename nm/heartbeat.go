@@ -47,6 +47,7 @@ func (n *node) status(responseID int32) *pb.NodeStatus {
 // lost, and each ended one once. The request must be sent until it is answered.
 func (n *node) heartbeat(responseID int32) *pb.NodeHeartbeatRequest {
 	status := n.status(responseID)
+	status.KeepAliveApplications = n.logs.KeepAlive()
 	req := &pb.NodeHeartbeatRequest{NodeStatus: status, LogAggregationReportsForApps: n.logs.Reports()}
 	req.LastKnownContainerTokenMasterKey, req.LastKnownNmTokenMasterKey = n.keys.current()
 	now := time.Now()

@@ -101,6 +101,13 @@ func (h *HDFS) start(t T, addresses, extra Settings) {
 	dir := TempDir(t, "hdfs")
 	h.Settings = hdfsClientSettings.With(addresses, Settings{"fs.defaultFS": h.URI}, extra)
 	server := hdfsServerSettings.With(h.Settings, Settings{"hadoop.tmp.dir": "${user.dir}"})
+	if h.Kerberos != nil { // for WebHDFS
+		server = server.With(Settings{
+			"hadoop.http.authentication.type":               "kerberos",
+			"hadoop.http.authentication.kerberos.principal": server["dfs.web.authentication.kerberos.principal"],
+			"hadoop.http.authentication.kerberos.keytab":    server["dfs.web.authentication.kerberos.keytab"],
+		})
+	}
 	dataPorts := []string{"dfs.datanode.address", "dfs.datanode.ipc.address", "dfs.datanode.http.address"}
 	h.DataNode = stockDaemon(h.hadoop, filepath.Join(dir, "datanode"), stock.DataNode, server.With(freeAddresses(t, dataPorts...)), dataPorts[0])
 	if h.Kerberos != nil && h.Kerberos.Security.Capture != nil {

@@ -1,7 +1,6 @@
 package hadoopfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,22 +10,16 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/colinmarc/hdfs/v2"
 	"google.golang.org/protobuf/encoding/prototext"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs/internal/hdfspb"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
-// getFileInfo has a path in field 1 of its request and a status in field 1 of
-// its reply, which the wrapper types can carry.
-var getFileInfo = hadooprpc.Method[wrapperspb.StringValue, wrapperspb.BytesValue]{
-	Protocol: hadooprpc.Protocol{Name: clientProtocol, Version: 1}, Name: "getFileInfo",
-}
+var getFileInfo = hadooprpc.Method[hdfspb.NameRequest, hdfspb.StatusResponse]{Protocol: clientProtocol, Name: "getFileInfo"}
 
 // fakeNameNode answers getFileInfo. Block data needs a real HDFS: see compat-tests.
 type fakeNameNode struct {
@@ -50,18 +43,13 @@ func startNameNode(t *testing.T, options hadooprpc.ServerOptions, answer func(ct
 	}
 	options.Log = slog.New(slog.DiscardHandler)
 	n := &fakeNameNode{Listener: listener, server: hadooprpc.NewServer(options)}
-	getFileInfo.Handle(n.server, func(ctx context.Context, _ *wrapperspb.StringValue) (*wrapperspb.BytesValue, error) {
+	getFileInfo.Handle(n.server, func(ctx context.Context, _ *hdfspb.NameRequest) (*hdfspb.StatusResponse, error) {
 		extra, err := answer(ctx, n.calls.Add(1))
 		if err != nil {
 			return nil, err
 		}
-		var status hdfs.FileStatus
-		text := `fileType:IS_FILE path:"" length:7 permission{perm:420} owner:"o" group:"g" modification_time:1234 access_time:0 `
-		if err := prototext.Unmarshal([]byte(text+extra), &status); err != nil {
-			return nil, err
-		}
-		encoded, err := proto.Marshal(&status)
-		return wrapperspb.Bytes(encoded), err
+		resp := &hdfspb.StatusResponse{Status: new(hdfspb.FileStatus)}
+		return resp, prototext.Unmarshal([]byte(`type:FILE path:"" length:7 permission{perm:420} modification_time:1234 `+extra), resp.Status)
 	})
 	go func() { _ = n.server.Serve(n) }()
 	t.Cleanup(func() { n.server.Close() })
@@ -192,7 +180,7 @@ func TestUsersAndTokensNeverShareAConnection(t *testing.T) {
 	})
 	withToken := func(owner, service string) Identity {
 		var creds tokens.Credentials
-		creds.Add(service, &pb.Token{Identifier: []byte(owner), Password: []byte("secret"), Kind: new(delegationTokenKind), Service: &service})
+		creds.Add(service, &pb.Token{Identifier: []byte(owner), Password: []byte("secret"), Kind: new(hdfsTokenKind), Service: &service})
 		return Identity{User: "ann", Credentials: &creds}
 	}
 	pool := haPool(t, n)
@@ -206,32 +194,11 @@ func TestUsersAndTokensNeverShareAConnection(t *testing.T) {
 	}
 }
 
-func TestCodedAndEncryptedFilesFailByName(t *testing.T) {
-	for want, extra := range map[string]string{
-		"erasure-coded": `ecPolicy{id:1}`,
-		"encryption zone": `fileEncryptionInfo{suite:AES_CTR_NOPADDING cryptoProtocolVersion:ENCRYPTION_ZONES
-			key:"k" iv:"i" keyName:"n" ezKeyVersionName:"v"}`,
-	} {
-		n := startNameNode(t, hadooprpc.ServerOptions{}, func(context.Context, int32) (string, error) { return extra, nil })
-		files := defaultFS(t, haPool(t, n), Identity{})
-		_, readErr := files.Open(t.Context(), "/f")
-		_, writeErr := files.Create(t.Context(), "/f/g", 0o600)
-		for _, err := range []error{readErr, writeErr} {
-			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want %s", err, want)
-			}
-		}
+func TestAJobWithoutATokenNeverBorrowsTheDaemonsLogin(t *testing.T) {
+	n := startNameNode(t, hadooprpc.ServerOptions{}, active)
+	pool := newPool(t, map[string]string{"fs.defaultFS": "hdfs://" + n.Addr().String(), "hadoop.security.authentication": "kerberos"})
+	_, err := defaultFS(t, pool, Identity{User: "ann", Credentials: new(tokens.Credentials)}).Stat(t.Context(), "/f")
+	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "no HDFS_DELEGATION_TOKEN token for hdfs://") || n.calls.Load() > 0 {
+		t.Errorf("got %v after %d calls", err, n.calls.Load())
 	}
-}
-
-func FuzzReadReply(f *testing.F) {
-	f.Add([]byte("\x00\x00\x00\x0b\x0a\x08\x01\x10\x01\x22\x01c\x2a\x01m"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if len(data) > 1 {
-			data[0], data[1] = 0, 0 // large frames only slow the search
-		}
-		if frame, err := readReply(bytes.NewReader(data)); err == nil && !bytes.HasPrefix(data, frame) {
-			t.Errorf("read %x from %x", frame, data)
-		}
-	})
 }

@@ -67,7 +67,10 @@ func (localFS) Open(ctx context.Context, path string) (File, error) {
 	return &localFile{ReadSeekCloser: f, ctx: ctx, info: infoOf(fi)}, nil
 }
 
-var errNotRegular = errors.New("not a regular file")
+var (
+	errNotRegular = errors.New("not a regular file")
+	errNotDir     = errors.New("not a folder")
+)
 
 type localFile struct {
 	io.ReadSeekCloser

@@ -2,142 +2,175 @@ package hadoopfs
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"math/rand/v2"
-	"net"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs/internal/datanode"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs/internal/hdfspb"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
 
-const clientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
+var clientProtocol = hadooprpc.Protocol{Name: "org.apache.hadoop.hdfs.protocol.ClientProtocol", Version: 1}
 
-// nameService is a NameNode, or the NameNodes of an HA name service.
-type nameService struct {
-	name   string // the authority of its URLs
-	addrs  []string
-	ha     bool
-	active *atomic.Int32 // index into addrs
-	retry  backoff
+// serverFactsAge bounds how long a session trusts what the NameNode told it. The key in there lasts for hours.
+const serverFactsAge = 10 * time.Minute
+
+// sessionKey is all that tells one session from another.
+type sessionKey struct {
+	service, user string
+	token         string // identifier and password
+	ownLogin      bool
 }
 
-// backoff is how often, and how far apart, something is tried again.
-type backoff struct {
-	retries   int
-	base, max time.Duration
+// session is one user's connections to a name service, shared by that user's calls.
+type session struct {
+	clients []*hadooprpc.Client // for each NameNode
+
+	// Guarded by sessions.mu.
+	users  int
+	expiry *time.Timer
+	facts  *serverFacts
 }
 
-// wait sleeps before the nth retry, counted from 0. The jitter keeps a
-// cluster's nodes from returning all at once.
-func (b backoff) wait(ctx context.Context, n int) error {
-	delay := min(b.base<<min(n, 16), b.max)
-	select {
-	case <-time.After(delay/2 + rand.N(delay+1)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// serverFacts is what a NameNode says of its cluster.
+type serverFacts struct {
+	keyProvider string
+	transferKey *hdfspb.TransferKey // set if DataNodes speak only under it
+	learnt      time.Time
+}
+
+// sessions keeps each session for a while after its last call.
+type sessions struct {
+	mu     sync.Mutex
+	open   map[sessionKey]*session
+	closed bool
+}
+
+// join holds a session until leave is called.
+func (ss *sessions) join(key sessionKey, addrs []string, options hadooprpc.ClientOptions, idle time.Duration) (s *session, leave func()) {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if s = ss.open[key]; s == nil {
+		s = new(session)
+		for _, addr := range addrs {
+			s.clients = append(s.clients, hadooprpc.NewClient(addr, options))
+		}
+		s.expiry = time.AfterFunc(idle, func() {
+			ss.mu.Lock()
+			defer ss.mu.Unlock()
+			ss.dropIfIdle(key)
+		})
+		if ss.open == nil {
+			ss.open = map[sessionKey]*session{}
+		}
+		ss.open[key] = s
+	}
+	s.users++
+	return s, func() {
+		ss.mu.Lock()
+		defer ss.mu.Unlock()
+		s.users--
+		if s.expiry.Reset(idle); ss.closed {
+			ss.dropIfIdle(key)
+		}
 	}
 }
 
-// call sends one request frame to whichever NameNode is active. A resent frame
-// keeps its client and call ids, so the NameNodes' retry cache applies a change
-// only once.
-func (h *hdfsFS) call(ctx context.Context, request []byte) ([]byte, error) {
-	s := h.service
-	index := int(s.active.Load())
-	for failures := 0; ; failures++ {
-		reply, err := h.callAt(ctx, s.addrs[index], request)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		next := s.nextStep(err)
-		if next == finish {
-			s.active.Store(int32(index))
-			return reply, withKind(err)
-		}
-		if failures >= s.retry.retries {
-			return nil, fmt.Errorf("no NameNode of %s served the call in %d attempts; the last, %s: %w",
-				s.name, failures+1, s.addrs[index], err)
-		}
-		if next == tryAnother {
-			index = (index + 1) % len(s.addrs)
-			if failures+1 < len(s.addrs) {
-				continue // not all have been asked yet
-			}
-		}
-		if err := s.retry.wait(ctx, max(0, failures+1-len(s.addrs))); err != nil {
-			return nil, err
+func (ss *sessions) dropIfIdle(key sessionKey) {
+	if s := ss.open[key]; s != nil && s.users == 0 {
+		delete(ss.open, key)
+		s.expiry.Stop()
+		for _, c := range s.clients {
+			_ = c.Close()
 		}
 	}
 }
 
-type step int
-
-const (
-	finish step = iota
-	tryAgain
-	tryAnother
-)
-
-func (s nameService) nextStep(err error) step {
-	switch exceptionName(err) {
-	case "StandbyException", "ObserverRetryOnActiveException":
-		return tryAnother
-	case "RetriableException", "NotReplicatedYetException":
-		return tryAgain
-	case "":
-		if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound && !s.ha {
-			return finish // a misspelt host
-		}
-		if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return tryAnother
-		}
+func (ss *sessions) close() {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	ss.closed = true
+	for key := range ss.open {
+		ss.dropIfIdle(key)
 	}
-	return finish
 }
 
-func (h *hdfsFS) callAt(ctx context.Context, addr string, request []byte) ([]byte, error) {
-	options := h.pool.login
-	options.Token = h.token(ctx)
-	if h.who.User != "" {
-		options.User, options.RealUser = h.who.User, ""
+func (h *hdfsFS) session(ctx context.Context) (*session, func(), error) {
+	token := h.token(ctx)
+	options, err := h.pool.rpcLogin(h.who, token, h.root)
+	if err != nil {
+		return nil, nil, err
 	}
-	l := login{addr: addr, user: h.who.User}
-	if t := options.Token; t != nil {
-		l.token = string(t.Identifier) + string(t.Password)
+	key := sessionKey{h.service.name, h.who.User, string(token.GetIdentifier()) + string(token.GetPassword()), h.who.Credentials == nil}
+	s, leave := h.pool.sessions.join(key, h.service.addrs, options, conf.IPCMaxIdleTime.Get(h.pool.cfg))
+	return s, leave, nil
+}
+
+// token picks the user's delegation token for the name service, or nil.
+func (h *hdfsFS) token(ctx context.Context) *pb.Token {
+	if h.picked.Load() == nil { // picking may take a DNS query
+		h.picked.Store(h.who.selectToken(ctx, hdfsTokenKind, []string{"ha-hdfs:" + h.service.name}, h.service.addrs))
 	}
-	if conn := h.pool.conns.take(l); conn != nil {
-		reply, err := h.exchange(ctx, l, conn, request)
-		timeout, isNet := errors.AsType[net.Error](err)
-		if err == nil || exceptionName(err) != "" || isNet && timeout.Timeout() {
-			return reply, err
-		}
-		// The NameNode may only have dropped a connection that it found idle.
+	return h.picked.Load()
+}
+
+// call asks whichever NameNode is active. A call that is sent again keeps its ids,
+// so the NameNodes' retry cache applies a change only once.
+func (h *hdfsFS) call(ctx context.Context, method string, req, resp proto.Message) error {
+	call, err := hadooprpc.NewRepeatable(clientProtocol, method, req)
+	if err != nil {
+		return err
 	}
-	conn, err := (&net.Dialer{Timeout: h.pool.hdfs.connectTimeout}).DialContext(ctx, "tcp", addr)
+	s, leave, err := h.session(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return h.service.try(ctx, func(i int) error { return s.clients[i].Send(ctx, call, resp) })
+}
+
+// facts asks the NameNode about its cluster, unless the session knows and need not doubt.
+func (h *hdfsFS) facts(ctx context.Context, doubt bool) (*serverFacts, error) {
+	s, leave, err := h.session(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if conn, err = hadooprpc.Login(ctx, conn, clientProtocol, options); err != nil {
+	defer leave()
+	mu := &h.pool.sessions.mu
+	mu.Lock()
+	facts := s.facts
+	mu.Unlock()
+	if facts != nil && !doubt && time.Since(facts.learnt) < serverFactsAge {
+		return facts, nil
+	}
+	var defaults hdfspb.ServerDefaultsResponse
+	var key hdfspb.TransferKeyResponse
+	if err = h.call(ctx, "getServerDefaults", new(hdfspb.Empty), &defaults); err == nil && defaults.GetDefaults().GetEncryptDataTransfer() {
+		err = h.call(ctx, "getDataEncryptionKey", new(hdfspb.Empty), &key)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return h.exchange(ctx, l, conn, request)
+	mu.Lock()
+	defer mu.Unlock()
+	s.facts = &serverFacts{keyProvider: defaults.GetDefaults().GetKeyProvider(), transferKey: key.GetKey(), learnt: time.Now()}
+	return s.facts, nil
 }
 
-// exchange makes one call on conn, and then pools or closes it.
-func (h *hdfsFS) exchange(ctx context.Context, l login, conn net.Conn, request []byte) (reply []byte, err error) {
-	detach := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	extendDeadline(conn, h.pool.hdfs.callTimeout)
-	if _, err = conn.Write(request); err == nil {
-		reply, err = readReply(conn)
+// datanodes says how to reach the DataNodes. After a failure, which a stale key may have caused, it asks anew.
+func (h *hdfsFS) datanodes(ctx context.Context, name string, failed bool) (datanode.Client, error) {
+	facts, err := h.facts(ctx, failed)
+	if err != nil {
+		return datanode.Client{}, err
 	}
-	if detach() && (err == nil || exceptionName(err) != "") {
-		h.pool.conns.put(l, conn)
-	} else {
-		_ = conn.Close()
+	cfg := h.pool.cfg
+	c := datanode.Client{Name: name, UseHostname: conf.HDFSUseHostname.Get(cfg), Timeout: conf.HDFSSocketTimeout.Get(cfg), Key: facts.transferKey}
+	if h.pool.Secure() {
+		c.Protection, err = hadooprpc.ParseProtection(conf.HDFSTransferProtection.Get(cfg))
 	}
-	return reply, err
+	return c, err
 }

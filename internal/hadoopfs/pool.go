@@ -1,16 +1,14 @@
 package hadoopfs
 
 import (
-	"errors"
 	"fmt"
+	"net/http"
 	"path"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
-	"github.com/bobbin-yarn/bobbin/internal/auth"
 )
 
 // Pool hands out file systems, and keeps their idle connections for a few
@@ -18,21 +16,22 @@ import (
 type Pool struct {
 	cfg       *conf.Config
 	defaultFS Location
-	hdfs      hdfsSettings
-	login     hadooprpc.ClientOptions // as the process's own user
-	conns     connPool
-	active    sync.Map // name service → *atomic.Int32, the NameNode that answered last
+	ownLogin  lazy[hadooprpc.ClientOptions]
+
+	sessions     sessions
+	active       sync.Map // name service → *atomic.Int32, the NameNode that answered last
+	plainHTTP    *http.Transport
+	clusterHTTPS lazy[*http.Transport]
+	resourceHTTP *http.Transport
 }
 
-// NewPool reads the default file system and HDFS's client settings from cfg.
+// NewPool returns a Pool on cfg's settings, and with the login of cfg's process.
 func NewPool(cfg *conf.Config) *Pool {
-	p := &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), hdfs: hdfsSettingsFrom(cfg), login: auth.ClientOptions(cfg)}
-	p.conns.maxIdle = conf.IPCMaxIdleTime.Get(cfg)
-	return p
+	return &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), plainHTTP: newTransport(), resourceHTTP: newResourceTransport()}
 }
 
-// Close drops the idle connections. Operations under way end with their contexts.
-func (p *Pool) Close() { p.conns.close() }
+// Close drops the idle connections to NameNodes. Operations under way end with their contexts.
+func (p *Pool) Close() { p.sessions.close() }
 
 // Qualify parses a URL or path, and completes it from the default file system.
 // A relative path is accepted on the local disk only.
@@ -61,27 +60,23 @@ func (p *Pool) complete(l Location) Location {
 // FileSystem returns the file system that holds l, acting as who. It makes no
 // connection.
 func (p *Pool) FileSystem(l Location, who Identity) (FileSystem, error) {
-	switch l = p.complete(l); l.Scheme {
+	if l = p.complete(l); p.isView(l) {
+		return p.newView(l, who)
+	}
+	return p.direct(l, who)
+}
+
+// direct returns a file system that is no mount table.
+func (p *Pool) direct(l Location, who Identity) (FileSystem, error) {
+	switch l.Scheme {
 	case "file":
 		return localFS{}, nil
 	case "hdfs":
-		service, err := p.nameService(l.Authority)
-		if err != nil {
-			return nil, err
-		}
-		return &hdfsFS{pool: p, service: service, who: who}, nil
-	default:
-		return nil, unsupported(fmt.Sprintf("the file system scheme %q is not supported (hdfs and file are)", l.Scheme))
+		return p.newHDFS(l, who)
+	case "webhdfs", "swebhdfs":
+		return p.newWebHDFS(l, who)
+	case "http", "https":
+		return p.newHTTP(l)
 	}
+	return nil, unsupported(fmt.Sprintf("the file system scheme %q is not supported (hdfs, viewfs, webhdfs, swebhdfs, http, https and file are)", l.Scheme))
 }
-
-func (p *Pool) activeIndex(service string) *atomic.Int32 {
-	index, _ := p.active.LoadOrStore(service, new(atomic.Int32))
-	return index.(*atomic.Int32)
-}
-
-// unsupported is an error that matches errors.ErrUnsupported.
-type unsupported string
-
-func (e unsupported) Error() string        { return string(e) }
-func (e unsupported) Is(target error) bool { return target == errors.ErrUnsupported }

@@ -1,29 +1,213 @@
 package hadoopfs
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
-// ErrInvalidToken matches the refusal of a token that has expired, was cancelled or is unknown.
-var ErrInvalidToken = errors.New("invalid token")
+const (
+	hdfsTokenKind     = "HDFS_DELEGATION_TOKEN"
+	kmsTokenKind      = "kms-dt"
+	webHDFSTokenKind  = "WEBHDFS delegation"
+	swebHDFSTokenKind = "SWEBHDFS delegation"
+)
 
-// Renewable reports whether a Pool can renew and cancel a token.
-func Renewable(*pb.Token) bool { return false }
-
-// RenewToken extends a token's life, and returns its new end.
-func (p *Pool) RenewToken(context.Context, *pb.Token) (time.Time, error) {
-	return time.Time{}, errors.ErrUnsupported
+// selectToken returns the token of a kind for one of some services or addresses, or nil. A client
+// files a token under a server's host name or its IP address.
+func (who Identity) selectToken(ctx context.Context, kind string, services, addrs []string) *pb.Token {
+	c := who.Credentials
+	if c == nil || !slices.ContainsFunc(slices.Collect(maps.Values(c.Tokens)), func(t *pb.Token) bool { return t.GetKind() == kind }) {
+		return nil
+	}
+	for _, service := range slices.Concat(services, addrs) {
+		if t := c.Select(kind, service); t != nil {
+			return t
+		}
+	}
+	for _, addr := range addrs {
+		numeric, _ := numericAddrs(ctx, addr) // dialling reports a failure
+		for _, service := range numeric {
+			if t := c.Select(kind, service); t != nil {
+				return t
+			}
+		}
+	}
+	return nil
 }
 
-// CancelToken ends a token's life.
-func (p *Pool) CancelToken(context.Context, *pb.Token) error { return errors.ErrUnsupported }
+// numericAddrs spells an address with each of its host's IP addresses, IPv4 first as in Java.
+func numericAddrs(ctx context.Context, addr string) (addrs []string, _ error) {
+	host, port, _ := net.SplitHostPort(addr)
+	ips, err := net.DefaultResolver.LookupHost(ctx, host)
+	slices.SortStableFunc(ips, func(a, b string) int { return strings.Count(a, ":") - strings.Count(b, ":") })
+	for _, ip := range ips {
+		addrs = append(addrs, ip+":"+port)
+	}
+	return addrs, err
+}
 
-// GetTokens asks for the delegation tokens that who needs on the file system that holds l.
-func (p *Pool) GetTokens(context.Context, Location, Identity, string) (tokens.Credentials, error) {
-	return tokens.Credentials{}, errors.ErrUnsupported
+// tokenService is what Hadoop's clients look for in a token from s, which is behind URLs of a scheme.
+func (p *Pool) tokenService(ctx context.Context, scheme string, s service) (string, error) {
+	switch {
+	case s.ha && scheme != "":
+		return "ha-" + scheme + ":" + s.name, nil
+	case !conf.TokenServiceUsesIP.Get(p.cfg):
+		return strings.ToLower(s.addrs[0]), nil
+	}
+	addrs, err := numericAddrs(ctx, s.addrs[0])
+	if err != nil {
+		return "", err
+	}
+	return addrs[0], nil
+}
+
+// tokenSource is a file system that needs delegation tokens on a secure cluster.
+type tokenSource interface {
+	// addTokens gets those that are not in c yet.
+	addTokens(ctx context.Context, renewer string, c *tokens.Credentials) error
+}
+
+// GetTokens asks for the delegation tokens that who needs on the file system that holds l: its
+// own, its KMS's, and those of all that a mount table links to. Without Kerberos there are none.
+func (p *Pool) GetTokens(ctx context.Context, l Location, who Identity, renewer string) (c tokens.Credentials, err error) {
+	if p.Secure() {
+		err = p.addTokens(ctx, l, who, renewer, &c)
+	}
+	return c, err
+}
+
+func (p *Pool) addTokens(ctx context.Context, l Location, who Identity, renewer string, c *tokens.Credentials) error {
+	files, err := p.FileSystem(l, who)
+	if source, ok := files.(tokenSource); ok && err == nil {
+		err = source.addTokens(ctx, renewer, c)
+	}
+	return err
+}
+
+// addToken gets a token for a service, unless c has one under its alias.
+func addToken(c *tokens.Credentials, alias, service string, get func() (*pb.Token, error)) error {
+	if c.Tokens[alias] != nil {
+		return nil
+	}
+	token, err := get()
+	if err != nil {
+		return fmt.Errorf("get a delegation token for %s: %w", service, err)
+	}
+	if token != nil {
+		token.Service = &service
+		c.Add(alias, token)
+	}
+	return nil
+}
+
+func (h *hdfsFS) addTokens(ctx context.Context, renewer string, c *tokens.Credentials) error {
+	service, err := h.pool.tokenService(ctx, "hdfs", h.service)
+	if err != nil {
+		return err
+	}
+	err = addToken(c, service, service, func() (*pb.Token, error) {
+		var resp pb.GetDelegationTokenResponse
+		err := h.call(ctx, "getDelegationToken", &pb.GetDelegationTokenRequest{Renewer: &renewer}, &resp)
+		return resp.GetToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	uri, err := h.keyProvider(ctx)
+	if err != nil || !strings.HasPrefix(uri, "kms:") {
+		return err
+	}
+	if c.Secrets == nil {
+		c.Secrets = map[string][]byte{}
+	}
+	c.Secrets[h.keyProviderAlias()] = []byte(uri)
+	k, err := h.pool.newKMS(uri, h.who)
+	if err != nil {
+		return err
+	}
+	alias := k.uri
+	if conf.KeyProvider.Get(h.pool.cfg) != "" { // where older clients look
+		address, _ := h.pool.tokenService(ctx, "", k.service)
+		alias = cmp.Or(address, alias)
+	}
+	return addToken(c, alias, k.uri, func() (*pb.Token, error) { return k.getToken(ctx, renewer) })
+}
+
+// Renewable reports whether a Pool can renew and cancel a token.
+func Renewable(token *pb.Token) bool {
+	return slices.Contains([]string{hdfsTokenKind, kmsTokenKind, webHDFSTokenKind, swebHDFSTokenKind}, token.GetKind())
+}
+
+type tokenIssuer interface {
+	renewToken(context.Context, *pb.Token) (time.Time, error)
+	cancelToken(context.Context, *pb.Token) error
+}
+
+// issuerOf finds the server that a token's service names.
+func (p *Pool) issuerOf(token *pb.Token) (tokenIssuer, error) {
+	service := token.GetService()
+	if token.GetKind() == kmsTokenKind {
+		if !strings.HasPrefix(service, "kms:") { // an older client's token has only an address
+			service = conf.KeyProvider.Get(p.cfg)
+		}
+		return p.newKMS(service, Identity{})
+	}
+	scheme := map[string]string{hdfsTokenKind: "hdfs", webHDFSTokenKind: "webhdfs", swebHDFSTokenKind: "swebhdfs"}[token.GetKind()]
+	if scheme == "" {
+		return nil, unsupported("no file system issues tokens of this kind")
+	}
+	name, logical := strings.CutPrefix(service, "ha-"+scheme+":")
+	if key := conf.HDFSNameNodes.For(name); logical && !key.IsSet(p.cfg) {
+		return nil, fmt.Errorf("the name service %s is unknown here: %s is not set", name, key.Name())
+	}
+	files, err := p.FileSystem(Location{Scheme: scheme, Authority: name}, Identity{})
+	if err != nil {
+		return nil, err
+	}
+	return files.(tokenIssuer), nil
+}
+
+// RenewToken extends a token's life, and returns its new end. The Pool's login must be the token's renewer.
+func (p *Pool) RenewToken(ctx context.Context, token *pb.Token) (expiry time.Time, err error) {
+	issuer, err := p.issuerOf(token)
+	if err == nil {
+		expiry, err = issuer.renewToken(ctx, token)
+	}
+	return expiry, describeToken("renew", token, err)
+}
+
+// CancelToken ends a token's life. The Pool's login must be the token's renewer or owner.
+func (p *Pool) CancelToken(ctx context.Context, token *pb.Token) error {
+	issuer, err := p.issuerOf(token)
+	if err == nil {
+		err = issuer.cancelToken(ctx, token)
+	}
+	return describeToken("cancel", token, err)
+}
+
+func describeToken(verb string, token *pb.Token, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s the %s token for %s: %w", verb, token.GetKind(), token.GetService(), err)
+}
+
+func (h *hdfsFS) renewToken(ctx context.Context, token *pb.Token) (time.Time, error) {
+	var resp pb.RenewDelegationTokenResponse
+	err := h.call(ctx, "renewDelegationToken", &pb.RenewDelegationTokenRequest{Token: token}, &resp)
+	return time.UnixMilli(int64(resp.GetNewExpiryTime())), err
+}
+
+func (h *hdfsFS) cancelToken(ctx context.Context, token *pb.Token) error {
+	return h.call(ctx, "cancelDelegationToken", &pb.CancelDelegationTokenRequest{Token: token}, new(pb.CancelDelegationTokenResponse))
 }

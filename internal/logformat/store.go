@@ -85,5 +85,14 @@ func (s *Store) addFormat(cfg *conf.Config, name string) error {
 	return nil
 }
 
+// Viewer returns whom a daemon reads logs as, for a user whom it has checked itself. Under Kerberos
+// that is its own user, who reads them through their group, as Hadoop's history server does.
+func (s *Store) Viewer(user string) hadoopfs.Identity {
+	if s.pool.Secure() {
+		return hadoopfs.Identity{}
+	}
+	return hadoopfs.Identity{User: user}
+}
+
 // Root is the folder below which logs are written.
 func (s *Store) Root() hadoopfs.Location { return s.formats[0].root }

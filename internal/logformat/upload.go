@@ -93,7 +93,8 @@ func (u *Uploader) Upload(ctx context.Context, logs Logs) error {
 	u.growing = "" // a failed append leaves a torn end and a held lease, so the next upload starts afresh
 	if name != "" {
 		err = appendTo(ctx, files, path.Join(dir, name), u.ifile.size, write)
-	} else {
+	}
+	if name == "" || errors.Is(err, errors.ErrUnsupported) { // an object store cannot append
 		u.ifile = ifile{}
 		name, err = u.create(ctx, files, dir, write)
 	}
@@ -161,6 +162,9 @@ func appendTo(ctx context.Context, files hadoopfs.FileSystem, name string, size 
 		return err
 	}
 	w, err := files.Append(ctx, name)
+	if errors.Is(err, errors.ErrUnsupported) {
+		_ = files.RemoveAll(ctx, guard) // it hides nothing
+	}
 	if err != nil {
 		return err
 	}

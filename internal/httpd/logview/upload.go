@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
@@ -28,7 +27,7 @@ func (u Upload) In(open func() (*logformat.Store, error)) Aggregated {
 		if err != nil {
 			return err
 		}
-		files, err := store.Find(ctx, hadoopfs.Identity{User: u.Reader}, u.Container.App(), u.Owner)
+		files, err := store.Find(ctx, store.Viewer(u.Reader), u.Container.App(), u.Owner)
 		for _, f := range files {
 			if err == nil && (u.Node == "" || f.OfNode(u.Node)) {
 				err = f.Read(ctx, func(id ids.Container) bool { return id == u.Container }, visit)

@@ -1,0 +1,191 @@
+package hadoopfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/conf"
+)
+
+// httpFS serves http: and https: URLs. As in Hadoop, every path is a file of unknown size that
+// anyone may read, and was last changed at time 0. Requests carry no credentials.
+type httpFS struct {
+	readOnly
+	pool *Pool
+	root Location
+}
+
+func (p *Pool) newHTTP(l Location) (FileSystem, error) {
+	root := Location{Scheme: l.Scheme, Authority: l.Authority}
+	return &httpFS{readOnly: readOnly{root}, pool: p, root: root}, nil
+}
+
+// Stat asks nothing. A path's parents need not exist, so all are open to others.
+func (h *httpFS) Stat(_ context.Context, name string) (FileInfo, error) {
+	return FileInfo{Name: path.Base(name), Size: -1, ModTime: time.UnixMilli(0), Mode: 0o555}, nil
+}
+
+func (h *httpFS) Open(ctx context.Context, name string) (File, error) {
+	d := &download{fs: h, ctx: ctx, address: url.URL{Scheme: h.root.Scheme, Host: h.root.Authority, Path: name}}
+	f := &remoteFile{ctx: ctx, at: h.root.Join(name), retry: h.pool.readRetry(), open: d.resume}
+	for failures := 0; ; failures++ {
+		resp, err := d.get(nil)
+		if err == nil {
+			d.size, d.version = resp.ContentLength, versionOf(resp)
+			f.info, _ = h.Stat(ctx, name)
+			f.info.Size, f.stream = d.size, resp.Body
+			return f, nil
+		}
+		if !isTransient(err) || failures >= f.retry.retries || f.retry.wait(ctx, failures) != nil {
+			return nil, h.root.describe(ctx, "open", name, err)
+		}
+	}
+}
+
+// download is one version of a file on a web server.
+type download struct {
+	fs      *httpFS
+	ctx     context.Context
+	address url.URL
+	size    int64
+	version string
+}
+
+// versionOf returns what tells a reply's content from another's, or "".
+func versionOf(resp *http.Response) string {
+	return cmp.Or(resp.Header.Get("ETag"), resp.Header.Get("Last-Modified"))
+}
+
+// resume asks for the rest, and takes it from the whole if the server knows no ranges.
+func (d *download) resume(offset int64, _ bool) (io.ReadCloser, error) {
+	if d.version == "" && offset > 0 {
+		return nil, errors.New("the download broke off, and without an ETag or a Last-Modified header it cannot be resumed")
+	}
+	resp, err := d.get(http.Header{"Range": {fmt.Sprintf("bytes=%d-", offset)}})
+	if err != nil {
+		return nil, err
+	}
+	partial := resp.StatusCode == http.StatusPartialContent
+	switch {
+	case versionOf(resp) != d.version, !partial && resp.ContentLength != d.size:
+		err = errChanged
+	case !partial:
+		if _, err = io.CopyN(io.Discard, resp.Body, offset); err != nil {
+			err = transient{err}
+		}
+	case !strings.HasPrefix(resp.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", offset)):
+		err = fmt.Errorf("got the range %q, not the one from byte %d", resp.Header.Get("Content-Range"), offset)
+	}
+	if err != nil {
+		return nil, errors.Join(err, resp.Body.Close())
+	}
+	return resp.Body, nil
+}
+
+func (d *download) get(header http.Header) (*http.Response, error) {
+	const maxRedirections = 20
+	transport := d.fs.pool.resourceHTTP
+	address := &d.address
+	for range maxRedirections {
+		if err := d.fs.pool.checkWebHost(address.Hostname()); err != nil {
+			return nil, err
+		}
+		req, err := http.NewRequestWithContext(d.ctx, http.MethodGet, address.String(), nil)
+		if err != nil {
+			return nil, withoutURL(err)
+		}
+		if header != nil {
+			req.Header = header
+		}
+		resp, err := roundTrip(patient{transport, conf.HDFSSocketTimeout.Get(d.fs.pool.cfg)}, req)
+		if err != nil || resp.StatusCode < http.StatusMultipleChoices {
+			return resp, err
+		}
+		if address, err = redirection(resp); err != nil {
+			return nil, err
+		}
+		if req.URL.Scheme == "https" && address.Scheme != "https" {
+			return nil, errors.New(req.URL.Host + " redirects from HTTPS to " + address.Scheme)
+		}
+	}
+	return nil, errors.New("too many redirections")
+}
+
+// newResourceTransport reaches the web servers that jobs name, through the environment's proxy if any.
+func newResourceTransport() *http.Transport {
+	t := newTransport()
+	t.Proxy = http.ProxyFromEnvironment
+	t.DialContext = (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkWebAddress(address) }}).DialContext
+	return t
+}
+
+// checkWebAddress keeps jobs from the addresses at which clouds hand out a machine's credentials.
+// A firewall that closes them to jobs' users leaves them open to the node's.
+func checkWebAddress(address string) error {
+	to, err := netip.ParseAddrPort(address)
+	if addr := to.Addr().Unmap(); addr.IsLinkLocalUnicast() || netip.MustParsePrefix("fd00:ec2::/32").Contains(addr) || addr.String() == "fd20:ce::254" {
+		return denied("a resource cannot come from a link-local or metadata address")
+	}
+	return err
+}
+
+// checkWebHost applies the operator's list of the hosts that jobs may have the node fetch from.
+func (p *Pool) checkWebHost(host string) error {
+	for _, pattern := range conf.WebHosts.Get(p.cfg) {
+		if ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(host)); ok {
+			return nil
+		}
+	}
+	return denied(fmt.Sprintf("the host %s is not in %s", host, conf.WebHosts.Name()))
+}
+
+// readOnly refuses all but Stat and Open.
+type readOnly struct{ root Location }
+
+func (r readOnly) refuse(ctx context.Context, verb, name string) error {
+	return r.root.describe(ctx, verb, name, unsupported("over "+r.root.Scheme+", files can only be read"))
+}
+
+func (r readOnly) List(ctx context.Context, name string) ([]FileInfo, error) {
+	return nil, r.refuse(ctx, "list", name)
+}
+
+func (r readOnly) Create(ctx context.Context, name string, _ fs.FileMode) (io.WriteCloser, error) {
+	return nil, r.refuse(ctx, "create", name)
+}
+
+func (r readOnly) Append(ctx context.Context, name string) (io.WriteCloser, error) {
+	return nil, r.refuse(ctx, "append to", name)
+}
+
+func (r readOnly) MkdirAll(ctx context.Context, name string, _ fs.FileMode) error {
+	return r.refuse(ctx, "mkdir", name)
+}
+
+func (r readOnly) Chmod(ctx context.Context, name string, _ fs.FileMode) error {
+	return r.refuse(ctx, "chmod", name)
+}
+
+func (r readOnly) Chgrp(ctx context.Context, name, _ string) error {
+	return r.refuse(ctx, "chgrp", name)
+}
+
+func (r readOnly) Rename(ctx context.Context, from, _ string) error {
+	return r.refuse(ctx, "rename", from)
+}
+
+func (r readOnly) RemoveAll(ctx context.Context, name string) error {
+	return r.refuse(ctx, "remove", name)
+}

@@ -1,0 +1,170 @@
+package datanode
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs/internal/hdfspb"
+)
+
+const (
+	chunkSize  = 512
+	packetData = 256 * chunkSize
+
+	// ackGrace is how long a failed write waits to hear from the pipeline which node is to blame.
+	ackGrace = time.Second
+)
+
+// NodeError blames one node of a pipeline.
+type NodeError struct {
+	Node *hdfspb.Datanode
+	addr string
+	err  error
+}
+
+func (e *NodeError) Error() string { return "the DataNode " + e.addr + ": " + e.err.Error() }
+func (e *NodeError) Unwrap() error { return e.err }
+
+func (c Client) blame(node *hdfspb.Datanode, err error) error {
+	return &NodeError{Node: node, addr: c.Address(node), err: err}
+}
+
+// Writer sends a block down a pipeline of nodes. If one of them fails, so does the Writer.
+type Writer struct {
+	client  Client
+	nodes   []*hdfspb.Datanode
+	conn    *conn
+	summer  summer
+	offset  int64 // in the block, of pending
+	number  int64 // of the next packet
+	pending []byte
+	packet  []byte
+
+	last  chan int64    // the number of the last packet, once that is known
+	acked chan struct{} // closed at the last acknowledgement, or a failure
+	err   error         // valid once acked is closed
+}
+
+// Create starts a new block, for which the nodes set aside room.
+func (c Client) Create(ctx context.Context, block *hdfspb.LocatedBlock, room int64) (*Writer, error) {
+	return c.openPipeline(ctx, block, room, hdfspb.WriteBlock_CREATE, 0)
+}
+
+// Append reopens a finished block, which takes on a new generation stamp.
+func (c Client) Append(ctx context.Context, block *hdfspb.LocatedBlock, room int64, stamp uint64) (*Writer, error) {
+	return c.openPipeline(ctx, block, room, hdfspb.WriteBlock_APPEND, stamp)
+}
+
+func (c Client) openPipeline(ctx context.Context, b *hdfspb.LocatedBlock, room int64, stage hdfspb.WriteBlock_Stage, stamp uint64) (*Writer, error) {
+	nodes, size := b.GetNodes(), b.GetBlock().GetSize()
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("no live DataNode has the block blk_%d", b.GetBlock().GetId())
+	}
+	block := proto.CloneOf(b.GetBlock())
+	block.Size = &room
+	request := &hdfspb.WriteBlock{
+		Header: c.header(block, b.GetToken()), Targets: nodes[1:], Stage: &stage, PipelineSize: new(uint32(len(nodes))),
+		MinBytesReceived: &size, MaxBytesReceived: &size, LatestGenerationStamp: &stamp,
+		Checksum: &hdfspb.Checksum{Type: hdfspb.Checksum_CRC32C.Enum(), ChunkSize: new(uint32(chunkSize))},
+	}
+	if types := b.GetStorageTypes(); len(types) > 0 {
+		request.StorageType, request.TargetStorageTypes = &types[0], types[1:]
+	}
+	if ids := b.GetStorageIds(); len(ids) > 0 {
+		request.StorageId, request.TargetStorageIds = &ids[0], ids[1:]
+	}
+	conn, resp, err := c.begin(ctx, nodes[0], b.GetToken(), opWriteBlock, request)
+	if err != nil {
+		bad := slices.IndexFunc(nodes, func(n *hdfspb.Datanode) bool { return Client{}.Address(n) == resp.GetFirstBadLink() })
+		return nil, c.blame(nodes[max(bad, 0)], err)
+	}
+	w := &Writer{client: c, nodes: nodes, conn: conn, offset: size, last: make(chan int64, 1), acked: make(chan struct{})}
+	w.summer, _ = newSummer(request.Checksum)
+	go func() {
+		w.err = w.readAcks()
+		_ = conn.Close()
+		close(w.acked)
+	}()
+	return w, nil
+}
+
+// Size returns the block's length so far.
+func (w *Writer) Size() int64 { return w.offset + int64(len(w.pending)) }
+
+func (w *Writer) Write(p []byte) (written int, _ error) {
+	for written < len(p) {
+		room := packetData
+		if partial := int(w.offset % chunkSize); partial > 0 { // a node wants the rest of an appended chunk by itself
+			room = chunkSize - partial
+		}
+		n := min(len(p)-written, room-len(w.pending))
+		w.pending, written = append(w.pending, p[written:written+n]...), written+n
+		if len(w.pending) == room {
+			if err := w.send(false); err != nil {
+				return written - n, err
+			}
+		}
+	}
+	return written, nil
+}
+
+func (w *Writer) send(last bool) error {
+	w.packet = w.summer.appendPacket(w.packet[:0], &hdfspb.PacketHeader{Offset: &w.offset, Number: &w.number, Last: &last}, w.pending)
+	w.offset, w.number, w.pending = w.Size(), w.number+1, w.pending[:0]
+	_, err := w.conn.out.Write(w.packet)
+	if err == nil {
+		return nil
+	}
+	select {
+	case <-w.acked:
+		return cmp.Or(w.err, err)
+	case <-time.After(ackGrace):
+		return w.client.blame(w.nodes[0], err)
+	}
+}
+
+func (w *Writer) readAcks() error {
+	last := int64(-1)
+	for next := int64(0); last < 0 || next <= last; next++ {
+		var ack hdfspb.PipelineAck
+		if err := w.conn.receive(&ack); err != nil {
+			return w.client.blame(w.nodes[0], err)
+		}
+		replies := ack.GetReplies()
+		if i := slices.IndexFunc(replies, func(s hdfspb.Status) bool { return s != hdfspb.Status_SUCCESS }); i >= 0 {
+			return w.client.blame(w.nodes[min(i, len(w.nodes)-1)], fmt.Errorf("the write failed with %s", replies[i]))
+		}
+		if ack.GetNumber() != next || len(replies) != len(w.nodes) {
+			return w.client.blame(w.nodes[0], fmt.Errorf("got %d acknowledgements of packet %d, not %d of %d", len(replies), ack.GetNumber(), len(w.nodes), next))
+		}
+		select {
+		case last = <-w.last:
+		default:
+		}
+	}
+	return nil
+}
+
+// Finish returns once every node has the whole block.
+func (w *Writer) Finish() error {
+	defer w.Abort()
+	if len(w.pending) > 0 {
+		if err := w.send(false); err != nil {
+			return err
+		}
+	}
+	w.last <- w.number
+	if err := w.send(true); err != nil {
+		return err
+	}
+	<-w.acked
+	return w.err
+}
+
+// Abort drops the connection.
+func (w *Writer) Abort() { _ = w.conn.Close() }

@@ -1,0 +1,116 @@
+package hadoopfs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
+)
+
+// idleHTTP is how long an unused HTTP connection stays open.
+const idleHTTP = 10 * time.Second
+
+// newTransport leaves bodies as they are: a stored .gz file is wanted compressed.
+func newTransport() *http.Transport {
+	return &http.Transport{DisableCompression: true, IdleConnTimeout: idleHTTP, MaxIdleConnsPerHost: 16}
+}
+
+// roundTrip makes one request, following no redirection, and turns a refusal into an error.
+func roundTrip(transport http.RoundTripper, req *http.Request) (*http.Response, error) {
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	if resp.StatusCode < http.StatusBadRequest {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status is enough
+	var reply struct {
+		RemoteException struct{ JavaClassName, Message string }
+	}
+	if json.Unmarshal(body, &reply) == nil && reply.RemoteException.JavaClassName != "" {
+		return nil, &hadooprpc.RemoteError{Class: reply.RemoteException.JavaClassName, Message: reply.RemoteException.Message}
+	}
+	err = fmt.Errorf("%s answered %s", req.URL.Host, resp.Status)
+	if strings.Contains(resp.Status+string(body), "$InvalidToken") { // a servlet container has no fixed place for it
+		return nil, kindError{err, ErrInvalidToken}
+	}
+	return nil, withStatus(resp.StatusCode, err)
+}
+
+// withStatus makes err match what an HTTP status stands for.
+func withStatus(status int, err error) error {
+	switch {
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return kindError{err, fs.ErrNotExist}
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return kindError{err, fs.ErrPermission}
+	case status == http.StatusPreconditionFailed:
+		return errChanged
+	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500 && status != http.StatusNotImplemented:
+		return transient{err}
+	}
+	return err
+}
+
+// withoutURL drops an error's quotation of a URL, whose query may hold a token.
+func withoutURL(err error) error {
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		return quoting.Err
+	}
+	return err
+}
+
+// patient fails an exchange once the server has kept it waiting for timeout, however long it is in all.
+type patient struct {
+	base    http.RoundTripper
+	timeout time.Duration // zero means for ever
+}
+
+func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
+	if p.timeout <= 0 {
+		return p.base.RoundTrip(req)
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	timer := time.AfterFunc(p.timeout, func() { cancel(transient{fmt.Errorf("%s was silent for %s", req.URL.Host, p.timeout)}) })
+	wait, rest := func() { timer.Reset(p.timeout) }, func() { timer.Stop() }
+	req = req.WithContext(ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = watchedBody{ReadCloser: req.Body, before: rest, after: wait}
+	}
+	resp, err := p.base.RoundTrip(req)
+	if rest(); err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	resp.Body = watchedBody{ReadCloser: resp.Body, before: wait, after: rest, cancel: cancel}
+	return resp, nil
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	before, after func()
+	cancel        context.CancelCauseFunc
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	b.before()
+	defer b.after()
+	return b.ReadCloser.Read(p)
+}
+
+func (b watchedBody) Close() error {
+	if b.cancel != nil {
+		defer b.cancel(nil)
+	}
+	return b.ReadCloser.Close()
+}
