@@ -36,6 +36,7 @@ type Daemon struct {
 	Kind     Kind // may be changed between Stop and Start
 	Dir      string
 	Settings Settings
+	Flags    []string // for Bobbin's command line
 
 	command func(t T, d *Daemon) Cmd
 	ports   []string // the keys of the addresses that it listens on when it is up
@@ -63,7 +64,7 @@ func (d *Daemon) Launch(t T) {
 	t.Helper()
 	d.Set(t, nil)
 	cmd := d.command(t, d)
-	cmd.Dir = d.Dir
+	cmd.Dir, cmd.Args = d.Dir, append(cmd.Args, d.Flags...)
 	d.Process = cmd.start(t) // it ends with its folder, which may outlive t
 }
 
