@@ -85,6 +85,7 @@ func TestOurNodesUnderAnOlderResourceManager(t *testing.T) {
 	withEachRelease(t, func(t *testing.T, h *stock.Hadoop, settings harness.Settings) {
 		c := startRelease(t, h, harness.Options{Pairing: harness.StockRM, Settings: settings})
 		wantWholeLogs(t, c, wordCount(t, c), "syslog")
+		c.Bobbin(t, "drain", c.NMs[0].ID()).Run(t)
 	}, stock.Hadoop2_10, stock.Hadoop3_1)
 }
 
@@ -102,6 +103,7 @@ func TestOlderNodesUnderOurResourceManager(t *testing.T) {
 		wantBothNodes(wantWholeLogs(t, c, wordCount(t, c), "syslog"))
 
 		for _, n := range c.NMs {
+			c.Bobbin(t, "drain", n.ID()).Run(t)
 			n.Stop(t)
 			n.Set(t, harness.Settings{"yarn.log-aggregation.file-formats": "IFile", "yarn.nodemanager.log-aggregation.compression-type": "gz"})
 			n.Start(t)
