@@ -104,9 +104,10 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 	t.Cleanup(func() { taken.Close() })
 	_, takenPort, _ := net.SplitHostPort(taken.Addr().String())
 	secured := harness.Settings{
-		"hadoop.http.filter.initializers":           "a.Filter",
-		"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor",
-		"yarn.authorization-provider":               "com.example.Authorizer",
+		"hadoop.http.filter.initializers":             "a.Filter",
+		"yarn.nodemanager.container-executor.class":   "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor",
+		"yarn.nodemanager.runtime.linux.sandbox-mode": "enforcing",
+		"yarn.authorization-provider":                 "com.example.Authorizer",
 	}
 	for name, c := range map[string]struct {
 		daemon   string
@@ -121,7 +122,7 @@ func TestBadConfigurationStopsStartup(t *testing.T) {
 			[]string{"already in use", "yarn.resourcemanager.admin.address"}},
 		"shuffle port in use": {"nodemanager", harness.Settings{"mapreduce.shuffle.port": takenPort}, "", []string{"already in use", "mapreduce.shuffle.port"}},
 		"RM refusals":         {"resourcemanager", secured, "", []string{"to hadoop.http.filter.initializers,yarn.authorization-provider\n"}},
-		"NM refusals":         {"nodemanager", secured, "", []string{"to hadoop.http.filter.initializers,yarn.nodemanager.container-executor.class\n"}},
+		"NM refusals":         {"nodemanager", secured, "", []string{"to hadoop.http.filter.initializers,yarn.nodemanager.runtime.linux.sandbox-mode\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := startupConf(t, c.settings)

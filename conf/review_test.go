@@ -28,7 +28,6 @@ func TestEachDaemonSpeaksOfItsOwnSettings(t *testing.T) {
 		"yarn.http.policy=HTTPS_ONLY":                                                 "refusal refusal",
 		"yarn.http.policy=HTTP_AND_HTTPS":                                             "notice notice",
 		"hadoop.http.filter.initializers=com.example.Login":                           "refusal refusal",
-		"NM.container-executor.class=a.LinuxContainerExecutor":                        "silent refusal",
 		"mapreduce.shuffle.ssl.enabled=true":                                          "silent refusal",
 		"RM.recovery.enabled=true":                                                    "silent silent",
 		"RM.ha.enabled=true RM.ha.rm-ids=a RM.hostname.a=x":                           "silent silent",

@@ -31,7 +31,7 @@ func (r rule) covers(key string) bool {
 	return slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, key) })
 }
 
-var rules = slices.Concat(dormantRules, refusalRules, serviceRules, silentRules, noticeRules)
+var rules = slices.Concat(dormantRules, refusalRules, executorRules, serviceRules, silentRules, noticeRules)
 
 // keys splits at white space. RM. and NM. stand for the daemons' prefixes.
 func keys(patterns string) []string {
@@ -110,7 +110,6 @@ var refusalRules = []rule{
 	refuse(ResourceManager, `RM.configuration.provider-class`,
 		"queues and their ACLs are read from the configuration folder only"),
 
-	refuse(NodeManager, `NM.container-executor.class`, "containers run as the NodeManager's own user, without cgroups"),
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
 	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),

@@ -96,11 +96,11 @@ func New(options Options) *Cache {
 	return c
 }
 
-// FromConfig returns the cache of a node that fetches as its own user.
-func FromConfig(cfg *conf.Config, pool *hadoopfs.Pool, goodDirs func() []string, log *slog.Logger) *Cache {
+// FromConfig returns a node's cache.
+func FromConfig(cfg *conf.Config, fetcher Fetcher, goodDirs func() []string, log *slog.Logger) *Cache {
 	return New(Options{
 		Dirs:            goodDirs,
-		Fetcher:         NewFetcher(pool),
+		Fetcher:         fetcher,
 		Parallel:        conf.PublicFetches.Get(cfg),
 		TargetSize:      int64(conf.CacheTargetMB.Get(cfg)) << 20,
 		CleanupInterval: conf.CacheCleanupInterval.Get(cfg),
@@ -226,7 +226,7 @@ func (c *Cache) fetch(ctx context.Context, e *entry, dirs []string, slots chan s
 	for taken := true; taken; { // by an earlier run, whose containers may live on
 		id := c.lastID.Add(1)
 		e.job.LocalDir, e.job.ID = dirs[id%int64(len(dirs))], strconv.FormatInt(id, 10)
-		taken = exists(e.job.Dir()) || exists(e.job.Dir()+"_tmp")
+		taken = exists(e.job.Dir()) || exists(e.job.Staging())
 	}
 	if e.size, err = c.options.Fetcher.Fetch(ctx, e.job); err != nil {
 		return err

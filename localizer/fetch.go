@@ -48,6 +48,16 @@ func (j Job) Dir() string {
 	return filepath.Join(dir, j.ID)
 }
 
+// Staging is Dir's name until the resource is complete.
+func (j Job) Staging() string { return j.Dir() + "_tmp" }
+
+// Files is the part of a file system that a fetch reads.
+type Files interface {
+	Stat(ctx context.Context, path string) (hadoopfs.FileInfo, error)
+	List(ctx context.Context, path string) ([]hadoopfs.FileInfo, error)
+	Open(ctx context.Context, path string) (hadoopfs.File, error)
+}
+
 // NewFetcher returns the Fetcher that works as the process's own user.
 func NewFetcher(pool *hadoopfs.Pool) Fetcher { return ownFetcher{pool} }
 
@@ -56,10 +66,19 @@ type ownFetcher struct{ pool *hadoopfs.Pool }
 func (ownFetcher) Remove(_, dir string) error { return os.RemoveAll(dir) }
 
 func (f ownFetcher) Fetch(ctx context.Context, job Job) (int64, error) {
+	if source := f.pool.Resolve(job.Source); source.Scheme == "file" && job.public() {
+		job.Source = source
+		return FetchFrom(ctx, publicDisk{hadoopfs.LocalDisk()}, job)
+	}
 	files, err := f.pool.FileSystem(job.Source, job.As)
 	if err != nil {
 		return 0, err
 	}
+	return FetchFrom(ctx, files, job)
+}
+
+// FetchFrom is a Fetcher's Fetch as the process's own user, from the file system that holds the source.
+func FetchFrom(ctx context.Context, files Files, job Job) (int64, error) {
 	src := source{files: files, Resource: job.Resource}
 	info, err := src.verify(ctx)
 	if err != nil {
@@ -68,7 +87,7 @@ func (f ownFetcher) Fetch(ctx context.Context, job Job) (int64, error) {
 	if err := makeCacheDirs(job); err != nil {
 		return 0, err
 	}
-	staging := job.Dir() + "_tmp"
+	staging := job.Staging()
 	if err := hadoopfs.MkdirAllExact(staging, 0o755); err != nil {
 		return 0, err
 	}
@@ -96,7 +115,7 @@ func makeCacheDirs(job Job) error {
 // source is a resource on its file system.
 type source struct {
 	Resource
-	files hadoopfs.FileSystem
+	files Files
 }
 
 var errNotPublic = errors.New("it is not publicly accessible, so it cannot be a PUBLIC resource")
@@ -121,17 +140,22 @@ func (s source) verify(ctx context.Context) (hadoopfs.FileInfo, error) {
 	if err := s.checkUnchanged(info); err != nil || !s.public() {
 		return info, err
 	}
-	for dir := s.Source.Path; dir != "/"; {
+	return info, checkReachable(ctx, s.files, s.Source.Path)
+}
+
+// checkReachable makes sure that anyone may enter the folders above a file.
+func checkReachable(ctx context.Context, files Files, name string) error {
+	for dir := name; dir != "/"; {
 		dir = path.Dir(dir)
-		parent, err := s.files.Stat(ctx, dir)
+		parent, err := files.Stat(ctx, dir)
 		if err != nil {
-			return info, err
+			return err
 		}
 		if parent.Mode&0o001 == 0 {
-			return info, fmt.Errorf("%w: others may not enter %s", errNotPublic, dir)
+			return fmt.Errorf("%w: others may not enter %s", errNotPublic, dir)
 		}
 	}
-	return info, nil
+	return nil
 }
 
 // checkReadable is the rest of the check of a PUBLIC resource. It is made on

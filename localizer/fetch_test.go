@@ -50,7 +50,7 @@ func newNode(t *testing.T, adjust func(*Options)) *node {
 	n := &node{t: t, local: t.TempDir(), sources: t.TempDir()}
 	must(t, os.Chmod(n.sources, 0o755))
 	must(t, os.Chmod(filepath.Dir(n.sources), 0o755))
-	options := FromConfig(cfg, hadoopfs.NewPool(cfg), func() []string { return []string{n.local} }, slog.New(slog.DiscardHandler)).options
+	options := FromConfig(cfg, NewFetcher(hadoopfs.NewPool(cfg)), func() []string { return []string{n.local} }, slog.New(slog.DiscardHandler)).options
 	if adjust != nil {
 		adjust(&options)
 	}

@@ -3,7 +3,6 @@ package nm
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/localizer"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
+	"github.com/bobbin-yarn/bobbin/nm/memory"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -65,6 +65,9 @@ type container struct {
 	ended    chan struct{}  // closed when the state becomes done
 	changes  chan change    // a prepared re-initialization; there is at most one
 	fetchers sync.WaitGroup // localizations that run beside the command
+
+	confining  sync.Mutex // makes the latest grant the last to reach the cgroup
+	signalling sync.Mutex // keeps the entry about a signal ahead of any about the end that it causes
 
 	recovery
 	place place // set by run, under mu, before the state first becomes running
@@ -171,17 +174,20 @@ var signals = map[pb.SignalContainerCommand]syscall.Signal{
 // signal does nothing to a container without a process, as in stock.
 func (c *container) signal(command pb.SignalContainerCommand) {
 	sig, known := signals[command]
-	c.mu.Lock() // held throughout, so that the entry precedes any about the command's end
-	defer c.mu.Unlock()
-	if !known || c.process == nil {
+	c.signalling.Lock()
+	defer c.signalling.Unlock()
+	c.mu.Lock()
+	process := c.process
+	c.mu.Unlock()
+	if !known || process == nil {
 		return
 	}
 	result := "success"
-	if c.process.Signal(sig) != nil {
+	if process.Signal(sig) != nil {
 		result = "failed"
 	}
-	c.diagnostics.add(fmt.Sprintf("Sent signal %s (%s) to pid %d as user %s for container %s, result=%s\n",
-		command, unix.SignalName(sig), c.process.PID(), c.app.user, c.id, result))
+	c.note(fmt.Sprintf("Sent signal %s (%s) to pid %d as user %s for container %s, result=%s\n",
+		command, unix.SignalName(sig), process.PID(), c.app.user, c.id, result))
 }
 
 // resize takes a newer grant, and reports whether it is a larger one.
@@ -203,9 +209,9 @@ func (c *container) watchMemory() {
 	if c.process == nil {
 		return
 	}
-	c.node.memory.Watch(c.id, c.process.Session(), c.grant.GetResource().GetMemory(), func(status int32, reason string) {
-		first, _, _ := strings.Cut(reason, "\n")
-		c.stop(kill{status, reason, "was killed for its use of memory: " + first})
+	session := memory.Session{Leader: c.process.Session(), Bare: c.process.Session() == c.process.PID()}
+	c.node.memory.Watch(c.id, session, c.grant.GetResource().GetMemory(), func(status int32, reason string) {
+		c.stop(memoryKill(status, reason))
 	})
 }
 

@@ -103,6 +103,11 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 	if d.authority, err = auth.NewDaemon(cfg, conf.NodeManager, log); err != nil {
 		return err
 	}
+	isolated, err := findIsolation(ctx, cfg, s, log)
+	d.onClose(isolated.close)
+	if err != nil {
+		return err
+	}
 	if d.label, err = label.New(cfg, log); err != nil {
 		return err
 	}
@@ -114,7 +119,7 @@ func (d *Daemon) open(ctx context.Context, cfg *conf.Config, log *slog.Logger) e
 	}
 	address := d.rpc.Canonical(ctx)
 	n := newNode(ids.Node{Host: address.Host, Port: int32(address.Port)}, d.web.Port(), s, log)
-	d.node = n
+	d.node, n.isolation, n.executor = n, isolated, isolated.executor()
 	if n.health, err = health.New(ctx, cfg, s.localRoots, s.logRoots, n.requestHeartbeat, log); err != nil {
 		return err
 	}
@@ -144,12 +149,15 @@ func (d *Daemon) openDisks(cfg *conf.Config) error {
 	}
 	pool := hadoopfs.NewPool(cfg)
 	d.onClose(pool.Close)
-	n.cache = localizer.FromConfig(cfg, pool, n.health.LocalDirs, n.log)
+	n.cache = localizer.FromConfig(cfg, n.isolation.fetcher(pool), n.health.LocalDirs, n.log)
 	d.onClose(n.cache.Close)
 	if past == nil {
 		err = n.folders.takeOver(s.killGrace)
 	} else {
 		err = n.restore(past)
+	}
+	if err == nil {
+		err = n.resumeIsolation()
 	}
 	if err != nil {
 		return err
@@ -185,7 +193,7 @@ func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
 	n := d.node
 	n.logs, err = logs.New(cfg, pool, logs.Options{
 		Node: n.id, Dirs: n.health.ReadableLogDirs, DeleteDelay: n.folders.deleteDelay, Notify: n.requestHeartbeat, Log: n.log,
-		Credentials: n.logCredentials, Recovered: n.recoveredLogs(),
+		Credentials: n.logCredentials, Recovered: n.recoveredLogs(), Executor: n.executor,
 	})
 	if err != nil {
 		return err
@@ -200,7 +208,7 @@ func (d *Daemon) openLogs(cfg *conf.Config, pool *hadoopfs.Pool) (err error) {
 func newNode(id ids.Node, httpPort int, s *settings, log *slog.Logger) *node {
 	return &node{
 		id: id, httpPort: httpPort, started: time.Now(), settings: s, log: log,
-		keys: newKeyring(id), executor: launch.Direct{}, wake: make(chan struct{}, 1), welcomed: make(chan struct{}),
+		keys: newKeyring(id), wake: make(chan struct{}, 1), welcomed: make(chan struct{}),
 		capacity: s.capacity, rmIdentifier: noResourceManager,
 		apps:       map[ids.App]*application{},
 		containers: map[ids.Container]*container{},

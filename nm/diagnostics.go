@@ -3,7 +3,6 @@ package nm
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/internal/safeopen"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
+	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
 // diagnostics is what a container's status tells people. A failed container's
@@ -60,7 +60,7 @@ func (c *container) explainExit(code int) ending {
 		return end
 	}
 	s := c.node.settings
-	text, reason := errorOutput(c.place.logRoot, logPath(c.id), s.stderrPatterns, s.stderrTail)
+	text, reason := errorOutput(c.place.logRoot, c.id, s.stderrPatterns, s.stderrTail)
 	end.headline = fmt.Sprintf("exited with code %d", code)
 	if reason != "" {
 		end.headline += ": " + reason
@@ -85,20 +85,21 @@ const mapReduceHint = "MapReduce's classes were not found. In mapred-site.xml, g
 
 // errorOutput quotes the ends of the script's error output and of the newest
 // stderr file, and picks the one line that says most.
-func errorOutput(root, below string, patterns []string, size int64) (text, reason string) {
-	dir, err := safeopen.OpenDir(root, below)
+func errorOutput(root string, id ids.Container, patterns []string, size int64) (text, reason string) {
+	owner := safeopen.Owner(root, id.App().String())
+	dir, err := safeopen.OpenDir(root, logPath(id))
 	if err != nil {
 		return "", ""
 	}
 	defer dir.Close()
-	prelaunch, _ := tailOf(dir, launch.PrelaunchErr, size)
+	prelaunch, _ := tailOf(dir, owner, launch.PrelaunchErr, size)
 	text = "Error file: " + launch.PrelaunchErr + ".\n" + prelaunch.quote(size)
 
 	names, _ := dir.Names()
 	names = slices.DeleteFunc(names, func(name string) bool { return !matchesAny(patterns, name) })
 	var newest tail
 	for _, name := range names {
-		if t, ok := tailOf(dir, name, size); ok && t.modified > newest.modified {
+		if t, ok := tailOf(dir, owner, name, size); ok && t.modified > newest.modified {
 			newest = t
 		}
 	}
@@ -119,8 +120,8 @@ type tail struct {
 	modified   int64
 }
 
-func tailOf(dir *safeopen.Dir, name string, size int64) (tail, bool) {
-	f, err := dir.Open(name, os.Geteuid())
+func tailOf(dir *safeopen.Dir, owner int, name string, size int64) (tail, bool) {
+	f, err := dir.Open(name, owner)
 	if err != nil {
 		return tail{name: name}, false
 	}

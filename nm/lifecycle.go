@@ -87,6 +87,12 @@ func (c *container) getReady() *ending {
 			return end
 		}
 	}
+	if err := c.node.checkRuntime(c.current); err != nil {
+		return new(notLaunched(exitLaunchFailed, err))
+	}
+	if _, err := c.node.executor.Owner(c.app.user); err != nil {
+		return new(notLaunched(exitInvalid, err)) // stock finds this out as it localizes
+	}
 	if err := c.localize(c.current); err != nil {
 		return &ending{exitInvalid, "could not be localized: " + err.Error(), []string{err.Error() + "\n"}}
 	}
@@ -116,6 +122,7 @@ func (c *container) runCommand() (ending, *change) {
 		return ending{}, &next
 	case <-c.life.Done():
 	case <-process.Done():
+		c.readCgroup(process)
 	}
 	switch {
 	case c.life.Err() != nil:
@@ -130,21 +137,29 @@ func (c *container) launch() (*launch.Process, ending) {
 	if c.process != nil { // an earlier NodeManager did
 		return c.process, ending{}
 	}
-	status := int32(exitDisksFailed)
-	var process *launch.Process
-	spec, err := c.spec()
-	if err == nil {
-		status = exitLaunchFailed
-		process, err = c.node.executor.Launch(spec)
+	if err := c.node.checkRuntime(c.current); err != nil { // a re-initialization can bring another
+		return nil, notLaunched(exitLaunchFailed, err)
 	}
-	if errors.Is(err, errNotStored) {
-		status = exitDisksFailed
-	}
+	to, err := c.confine()
 	if err != nil {
-		return nil, ending{status, "could not be launched: " + err.Error(), []string{err.Error() + "\n"}}
+		return nil, notLaunched(exitLaunchFailed, err)
+	}
+	spec, err := c.spec(to)
+	if err != nil {
+		return nil, notLaunched(exitDisksFailed, err)
+	}
+	process, err := c.node.executor.Launch(spec)
+	if errors.Is(err, errNotStored) {
+		return nil, notLaunched(exitDisksFailed, err)
+	} else if err != nil {
+		return nil, notLaunched(exitLaunchFailed, err)
 	}
 	c.adopt(process)
 	return process, ending{}
+}
+
+func notLaunched(status int32, err error) ending {
+	return ending{status, "could not be launched: " + err.Error(), []string{err.Error() + "\n"}}
 }
 
 // adopt makes a process the container's running command.
@@ -174,6 +189,7 @@ func (c *container) killed() ending {
 	}
 	select {
 	case <-process.Done():
+		c.readCgroup(process)
 		if code := process.ExitCode(); code > 0 {
 			end.entries = append(end.entries, killedOnRequest(code), fmt.Sprintf("Container exited with a non-zero exit code %d. \n", code))
 		}
@@ -208,7 +224,9 @@ func (c *container) prepareRelaunch() {
 
 // report stores the end and then shows it. It returns whether it was stored.
 func (c *container) report(end ending) (saved bool) {
+	c.signalling.Lock()
 	c.note(end.entries...)
+	c.signalling.Unlock()
 	c.mu.Lock()
 	if end.headline != "" {
 		c.diagnostics.lead(fmt.Sprintf("%s on %s %s", c.id, c.node.id, end.headline))
@@ -227,6 +245,7 @@ func (c *container) report(end ending) (saved bool) {
 // cleanUp gives back what the container held. Its record stays in the node's
 // table, perhaps for long, so the bulky parts go too.
 func (c *container) cleanUp(endSaved bool) {
+	c.unconfine()
 	if endSaved { // else only its folders have the exit code, and they go with the application's
 		c.node.folders.deleteContainer(c.app.user, c.id)
 	}

@@ -25,21 +25,22 @@ import (
 // parts that they share. Its mutex is taken before a container's, and no I/O
 // happens under either.
 type node struct {
-	id       ids.Node
-	httpPort int
-	started  time.Time
-	settings *settings
-	log      *slog.Logger
-	keys     *keyring
-	executor launch.Executor
-	folders  *folders
-	cache    *localizer.Cache
-	services services
-	logs     *logs.Handler
-	health   *health.Checker
-	memory   *memory.Monitor
-	endings  endings
-	recorder *recorder // nil with recovery off
+	id        ids.Node
+	httpPort  int
+	started   time.Time
+	settings  *settings
+	log       *slog.Logger
+	keys      *keyring
+	executor  launch.Executor
+	isolation isolation
+	folders   *folders
+	cache     *localizer.Cache
+	services  services
+	logs      *logs.Handler
+	health    *health.Checker
+	memory    *memory.Monitor
+	endings   endings
+	recorder  *recorder // nil with recovery off
 
 	welcomed chan struct{}  // closed at the first registration
 	wake     chan struct{}  // asks for a heartbeat now
@@ -129,6 +130,7 @@ func (n *node) resize(grant *pb.ContainerTokenIdentifier) error {
 		return err
 	}
 	defer c.save()
+	defer c.applyGrant()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	grew, err := c.resize(grant)

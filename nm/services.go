@@ -47,7 +47,7 @@ func (n *node) startServices(ctx context.Context, cfg *conf.Config, ready <-chan
 	}
 	disks := shuffle.NewDisks(shuffle.DiskOptions{
 		Roots: n.settings.localRoots, Readable: n.health.ReadableLocalDirs,
-		Delete: func(user, path string) error { return n.executor.Delete(user, path) },
+		Owner: n.executor.Owner, Delete: n.executor.Delete,
 	})
 	for _, c := range configured {
 		l, err := listen.Open(ctx, conf.NMPortEndpoint(c.Config, c.Port))

@@ -32,6 +32,7 @@ type settings struct {
 	logDirMode  fs.FileMode
 	niceness    int
 	debugOutput bool
+	runtime     string // of containers that name none
 
 	killGrace       time.Duration
 	retryPause      time.Duration

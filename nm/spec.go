@@ -21,7 +21,7 @@ var stores = []struct{ secret, file, variable string }{
 
 // spec describes the launch of the container's current version. It fails only
 // for want of disks.
-func (c *container) spec() (*launch.Spec, error) {
+func (c *container) spec(to confinement) (*launch.Spec, error) {
 	n, user := c.node, c.app.user
 	localRoots, logRoots := n.health.LocalDirs(), n.health.LogDirs()
 	if err := n.health.DisksError(); err != nil {
@@ -46,7 +46,7 @@ func (c *container) spec() (*launch.Spec, error) {
 		WorkDir: c.workDir(), LocalDirs: under(localRoots, workPath(user, c.id)),
 		LogDir: filepath.Join(c.place.logRoot, logPath(c.id)), LogDirs: under(logRoots, logPath(c.id)),
 		LogDirMode: n.settings.logDirMode, Record: c.recordPath(), Recorded: c.saveLaunch,
-		Niceness: n.settings.niceness, DebugOutput: n.settings.debugOutput,
+		Niceness: n.settings.niceness, DebugOutput: n.settings.debugOutput, Bare: n.recorder == nil,
 	}
 	request := launch.Request{
 		Commands: current.context.GetCommand(), Env: map[string]string{},
@@ -63,6 +63,7 @@ func (c *container) spec() (*launch.Spec, error) {
 				launch.Variable{Name: store.variable + "_PASSWORD", Value: string(c.credentials.Secrets[store.secret+".password"])})
 		}
 	}
+	n.isolation.describe(to, spec, &request)
 	spec.Script = n.settings.site.Script(request)
 	return spec, nil
 }

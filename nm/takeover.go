@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/safeopen"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
 )
 
@@ -87,13 +88,25 @@ func (f *folders) sweep(keep map[string]bool, grace time.Duration) error {
 		for _, pattern := range sweepable {
 			for _, dir := range subfolders(root, strings.Split(pattern, "/")) {
 				serial++
-				if !keep[dir] && os.Rename(dir, filepath.Join(root, userCache+trashMark+strconv.FormatInt(serial, 10))) != nil {
-					f.remove("", dir)
+				if !keep[dir] {
+					f.discard(root, dir, filepath.Join(root, userCache+trashMark+strconv.FormatInt(serial, 10)))
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// discard moves a folder to the trash, which is instant. One that lies below
+// another user's is left to that user, who could turn its path elsewhere.
+func (f *folders) discard(root, dir, trash string) {
+	below, _ := strings.CutPrefix(dir, filepath.Join(root, userCache)+"/")
+	user, _, _ := strings.Cut(below, "/")
+	if user != "" && safeopen.Owner(root, userPath(user)) != os.Geteuid() {
+		f.remove(user, dir)
+	} else if os.Rename(dir, trash) != nil {
+		f.remove("", dir)
+	}
 }
 
 // subfolders is a glob that follows no link, since a job can plant one.

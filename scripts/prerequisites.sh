@@ -13,6 +13,7 @@ need python3-pip python3-pip python3 -m pip --version
 need chromium chromium sh -c 'command -v "${BOBBIN_CHROMIUM:-chromium}" || command -v chromium-browser || command -v google-chrome'
 need e2fsprogs e2fsprogs env PATH="$PATH:/usr/sbin:/sbin" mkfs.ext4 -V
 need procps procps-ng command -v ps
+need libnss-extrausers libnss-extrausers sh -c 'ls /usr/lib*/libnss_extrausers* /usr/lib/*/libnss_extrausers* | grep .'
 need krb5-kdc krb5-server env PATH="$PATH:/usr/sbin" sh -c 'command -v krb5kdc'
 need krb5-admin-server krb5-server env PATH="$PATH:/usr/sbin" sh -c 'command -v kadmin.local'
 need krb5-user krb5-workstation command -v kinit

@@ -8,6 +8,7 @@ func commands() []*cobra.Command {
 		newConfCommand(),
 		newResourceManagerCommand(),
 		newNodeManagerCommand(),
+		newUserWorkerCommand(),
 		newDevCommand(),
 		newRunCommand(),
 		newRunMasterCommand(),

@@ -21,6 +21,7 @@ type Options struct {
 	Pairing      Pairing
 	HDFS         *HDFS
 	Untuned      bool // keeps Hadoop's default intervals and JVM flags, for benchmarks
+	RunAsUser    bool // calls Node.RunAsUser on Bobbin's NMs, which needs root
 }
 
 // Cluster is an RM and its NMs. Through Client it builds the commands of a user.
@@ -106,7 +107,9 @@ func New(t T, o Options) *Cluster {
 	c.RM = c.daemon("rm", pairing.RM, ResourceManager, rmPorts)
 	c.RM.Settings = OwnAttributes(c.RM.Dir).With(c.Settings)
 	for i := range cmp.Or(o.Nodes, 2) {
-		c.NewNode(t, pairing.NMs[i%2], o.NodeSettings[i])
+		if n := c.NewNode(t, pairing.NMs[i%2], o.NodeSettings[i]); o.RunAsUser && n.Kind == Bobbin {
+			n.RunAsUser(t, "")
+		}
 	}
 	c.showLogsOnFailure(t)
 	return c

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/bobbin-yarn/bobbin/client"
@@ -11,11 +12,18 @@ import (
 // UnmanagedMaster submits an application and registers the caller as its master.
 func (c *Cluster) UnmanagedMaster(t T) (_ *client.Master, app string) {
 	t.Helper()
+	return c.UnmanagedMasterOf(t, "")
+}
+
+// UnmanagedMasterOf is UnmanagedMaster as another user of a cluster without Kerberos.
+func (c *Cluster) UnmanagedMasterOf(t T, user string) (_ *client.Master, app string) {
+	t.Helper()
 	ctx := context.Background()
 	cfg, err := conf.FromMap(c.Settings)
 	Check(t, err)
 	login, err := client.Login(cfg)
 	Check(t, err)
+	login.User = cmp.Or(user, login.User)
 	rm := client.New(client.RMEndpoint(cfg, conf.RMAddress), login, nil)
 	t.Cleanup(func() { _ = rm.Close() })
 	id, token, err := rm.SubmitUnmanaged(ctx, &pb.ApplicationSubmissionContext{})

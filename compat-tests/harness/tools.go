@@ -50,12 +50,14 @@ var binary = sync.OnceValues(func() (string, error) {
 
 var chaosBinary = sync.OnceValues(func() (string, error) { return build("bobbin-chaos", "chaos") })
 
-func build(name, tags string) (string, error) {
+func build(name, tags string) (string, error) { return buildCommand("bobbin", name, tags) }
+
+func buildCommand(command, name, tags string) (string, error) {
 	path := filepath.Join(run.dir, name)
-	build := exec.Command("go", "build", "-tags", tags, "-o", path, "github.com/bobbin-yarn/bobbin/cmd/bobbin")
+	build := exec.Command("go", "build", "-tags", tags, "-o", path, "github.com/bobbin-yarn/bobbin/cmd/"+command)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build bobbin: %w\n%s", err, out)
+		return "", fmt.Errorf("build %s: %w\n%s", command, err, out)
 	}
 	return path, nil
 }

@@ -69,4 +69,6 @@ type Identity struct {
 	User string
 	// Credentials may hold a delegation token for the file system. It may be nil.
 	Credentials *tokens.Credentials
+	// RemoteOnly says that the user must not get what only this process may read, such as its local files.
+	RemoteOnly bool
 }

@@ -53,6 +53,16 @@ func Open(root, below string, owner int) (File, error) {
 	return top.Open(below, owner)
 }
 
+// Owner returns the uid of a user's top folder, or -1. Only the NodeManager can
+// put one in its place, so it tells whose files belong below it.
+func Owner(root, name string) int {
+	var stat unix.Stat_t
+	if unix.Lstat(filepath.Join(root, name), &stat) != nil {
+		return -1
+	}
+	return int(stat.Uid)
+}
+
 // OpenDir opens a folder below d.
 func (d *Dir) OpenDir(below string) (*Dir, error) {
 	fd, err := d.walk(below, unix.O_DIRECTORY)

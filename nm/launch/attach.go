@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -30,8 +31,22 @@ type record struct {
 }
 
 func readRecord(path string) (record, error) {
-	data, err := os.ReadFile(path)
-	return parseRecord(data), err
+	data, err := readStart(path)
+	if r := parseRecord(data); !r.complete {
+		return r, err
+	}
+	shells, _ := readStart(path + shellRecordSuffix) // there is none where the shell is the NodeManager's user's
+	return parseRecord(append(data, shells...)), err
+}
+
+// readStart reads as much as a record can need.
+func readStart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 64<<10))
 }
 
 func parseRecord(data []byte) record {
@@ -39,7 +54,7 @@ func parseRecord(data []byte) record {
 	for line := range bytes.Lines(data) {
 		switch text := string(line); {
 		case line[len(line)-1] != '\n':
-		case line[0] == '{':
+		case line[0] == '{' && !r.complete:
 			r.complete = json.Unmarshal(line, &r.tree) == nil && r.tree.Session > 1
 		case text == unstartedLine:
 			r.unstarted = true
@@ -48,7 +63,16 @@ func parseRecord(data []byte) record {
 			_, _ = fmt.Sscanf(text, "exit %d", &r.exitCode)
 		}
 	}
+	if r.tree.Bare {
+		r.pid = r.tree.Session
+	}
 	return r
+}
+
+// RecordedGPUs returns the Spec.GPUs in a Spec.Record file.
+func RecordedGPUs(path string) string {
+	r, _ := readRecord(path)
+	return r.tree.GPUs
 }
 
 // RecordedExit returns the exit code in a Spec.Record file, or NoExitCode.

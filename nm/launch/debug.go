@@ -13,9 +13,9 @@ const (
 	listingEntries = 5000
 )
 
-// writeDebugOutput leaves the script and a listing of the working folder among
+// WriteDebugOutput leaves the script and a listing of the working folder among
 // the logs. They are a courtesy, so a failure fails nothing.
-func writeDebugOutput(spec *Spec) {
+func WriteDebugOutput(spec *Spec) {
 	_ = os.WriteFile(filepath.Join(spec.LogDir, ScriptFile), []byte(spec.Script.Text), 0o640)
 	l := listing{root: spec.WorkDir}
 	l.add(".", 1)

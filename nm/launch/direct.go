@@ -6,9 +6,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // Direct is the Executor that does everything as the NodeManager's own user.
@@ -16,17 +20,31 @@ type Direct struct{}
 
 // Launch implements Executor.
 func (d Direct) Launch(spec *Spec) (*Process, error) {
+	if err := Prepare(spec); err != nil {
+		return nil, err
+	}
+	return Start(d, spec, Steps{
+		Debug: func() { WriteDebugOutput(spec) },
+		Begin: func(shell *exec.Cmd) error {
+			var files fileSet
+			defer files.close()
+			shell.Dir, shell.Env = spec.WorkDir, append(shell.Env, spec.Script.Environ...)
+			shell.Stderr = files.create(filepath.Join(spec.LogDir, PrelaunchErr), 0o644)
+			shell.ExtraFiles = append(shell.ExtraFiles, files.create(filepath.Join(spec.LogDir, PrelaunchOut), 0o644))
+			if files.err != nil {
+				return files.err
+			}
+			return shell.Start()
+		},
+	})
+}
+
+// Prepare lays out the container's folders, as the process's own user.
+func Prepare(spec *Spec) error {
 	if err := makeFolders(spec); err != nil {
-		return nil, err
+		return err
 	}
-	if err := fillWorkDir(spec); err != nil {
-		return nil, err
-	}
-	p, err := start(d, spec)
-	if err == nil && spec.DebugOutput {
-		p.helpers.Go(func() { writeDebugOutput(spec) }) // the container need not wait for it
-	}
-	return p, err
+	return fillWorkDir(spec)
 }
 
 // Link implements Executor.
@@ -40,8 +58,39 @@ func (Direct) Link(_, workDir string, links map[string]string) error {
 }
 
 // Signal implements Executor.
-func (Direct) Signal(_ string, pid int, sig syscall.Signal) error {
-	return syscall.Kill(pid, sig)
+func (Direct) Signal(_ string, sig syscall.Signal, pids ...int) (err error) {
+	for _, pid := range pids {
+		err = errors.Join(err, syscall.Kill(pid, sig))
+	}
+	return err
+}
+
+// Marked implements Executor.
+func (Direct) Marked(_ string, pid int, entry string) bool {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	environ, _ := proc.Environ()
+	return slices.Contains(environ, entry)
+}
+
+// Owner implements Executor.
+func (Direct) Owner(string) (int, error) { return os.Geteuid(), nil }
+
+// DeleteIdle implements Executor.
+func (Direct) DeleteIdle(_, path string, size int64) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	// The kernel grants a read lease only on a file that has no writer.
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Size() == size && os.Remove(path) == nil
 }
 
 // Delete implements Executor.
@@ -70,7 +119,7 @@ func makeFolders(spec *Spec) error {
 			return err
 		}
 	}
-	return makeDir(filepath.Dir(spec.Record), 0o700, 0o700, 0o700)
+	return nil
 }
 
 // makeDir makes dir with the first mode, whatever the umask, and any missing

@@ -1,7 +1,7 @@
 // Package launch turns a container's launch context into a running process
 // tree, and ends it again. It writes the launch script, lays out the working
-// folder, and starts the script under a small shell that outlives the
-// NodeManager.
+// folder, and starts the script, if need be under a small shell that outlives
+// the NodeManager.
 package launch
 
 import (
@@ -31,11 +31,17 @@ type Executor interface {
 	Launch(spec *Spec) (*Process, error)
 	// Link adds links to the working folder of a running container.
 	Link(user, workDir string, links map[string]string) error
-	// Signal signals a process, or a process group if pid is negative.
-	Signal(user string, pid int, sig syscall.Signal) error
-	// Delete removes a folder and all below it. A missing one is no error.
-	// The empty user is the NodeManager itself.
+	// Signal signals processes in order, or their groups where a pid is negative.
+	Signal(user string, sig syscall.Signal, pids ...int) error
+	// Marked reports whether a process of the user has an entry in its environment.
+	Marked(user string, pid int, entry string) bool
+	// Delete removes a folder and all below it. A missing one is no error. The
+	// empty user is for a path in a folder of the NodeManager's, whoever owns it.
 	Delete(user, path string) error
+	// DeleteIdle removes a file that has this size and no writer, and reports whether it did.
+	DeleteIdle(user, path string, size int64) bool
+	// Owner returns the uid of the user's files and processes, or why the user cannot run here.
+	Owner(user string) (uid int, err error)
 }
 
 // A Spec says what to launch and where.
@@ -53,7 +59,15 @@ type Spec struct {
 	Niceness    int    // added to the NodeManager's own
 	DebugOutput bool   // copy the script and list the working folder into LogDir
 
+	// Bare leaves out the shell that records the exit code, which only a
+	// NodeManager that recovers has a use for.
+	Bare bool
+
+	Cgroups    []string // folders to join; the first is the one that devices are denied in
+	GPUs       string   // for a later NodeManager to read from the Record
+	DeniedGPUs []int    // minor numbers
+
 	// Recorded, if set, is called once Record is written. The script starts
 	// only after it has returned nil.
-	Recorded func() error
+	Recorded func() error `json:"-"`
 }

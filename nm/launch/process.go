@@ -1,34 +1,15 @@
 package launch
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
-)
 
-// supervisor is the shell that a container runs under. It starts nothing until
-// a line arrives on its input, so every container that runs has a record. Job
-// control is on just for the fork: the container then leads its own process
-// group, as under stock, and no signal to that group reaches this shell.
-// Descriptor 3 is the record and 4 the container's output.
-const supervisor = `read -r || { echo unstarted >&3; exit 143; }
-set -m
-/bin/bash ` + ScriptFile + ` </dev/null >&4 3>&- 4>&- &
-set +m
-trap '' HUP INT QUIT TERM USR1 USR2 PIPE
-echo "pid $!" >&3
-echo $!
-exec <&- >&- 2>&- 4>&-
-wait $!
-code=$?
-echo "exit $code" >&3
-exit $code`
+	"golang.org/x/sys/unix"
+)
 
 // A Process is a container's running script, with all that it starts.
 type Process struct {
@@ -50,78 +31,6 @@ func HideInheritedFiles() {
 	}
 }
 
-// start runs the script that lies in the working folder.
-func start(executor Executor, spec *Spec) (*Process, error) {
-	var files fileSet
-	defer files.close()
-	stdout := files.create(filepath.Join(spec.LogDir, PrelaunchOut), 0o644)
-	stderr := files.create(filepath.Join(spec.LogDir, PrelaunchErr), 0o644)
-	record := files.create(spec.Record, 0o600)
-	gateOut, gate := files.pipe()
-	reply, replyIn := files.pipe()
-	if files.err != nil {
-		return nil, files.err
-	}
-	shell := &exec.Cmd{
-		Path: "/bin/bash", Args: []string{"bobbin-container", "--norc", "-c", supervisor},
-		Dir: spec.WorkDir, Env: append([]string{}, spec.Script.Environ...), // nil would inherit ours
-		Stdin: gateOut, Stdout: replyIn, Stderr: stderr, ExtraFiles: []*os.File{record, stdout},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if err := shell.Start(); err != nil {
-		return nil, fmt.Errorf("start the container's shell: %w", err)
-	}
-	_ = replyIn.Close() // so that the shell's death ends the read below
-
-	p := &Process{done: make(chan struct{})}
-	var err error
-	p.tree, err = newTree(executor, spec, shell.Process.Pid)
-	go p.wait(shell)
-	if err == nil {
-		err = p.release(spec, record, gate, reply)
-	}
-	if err != nil {
-		_ = shell.Process.Kill()
-		return nil, errors.Join(err, p.Stop(0))
-	}
-	return p, nil
-}
-
-// shellPatience bounds the wait for the shell's first word: the application's
-// environment can make bash run a start-up file that never ends.
-const shellPatience = time.Minute
-
-// release records the waiting shell and lets it start the script.
-func (p *Process) release(spec *Spec, record, gate, reply *os.File) error {
-	if err := p.tree.writeRecord(record); err != nil {
-		return err
-	}
-	if spec.Recorded != nil {
-		if err := spec.Recorded(); err != nil {
-			_, _ = record.WriteString(unstartedLine) // the shell is about to be killed, and will not say so itself
-			return err
-		}
-	}
-	if spec.Niceness != 0 {
-		// The raw system call gives 20 minus the niceness. As with nice(1), a
-		// change that is not allowed does not stop the command.
-		own, _ := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
-		_ = syscall.Setpriority(syscall.PRIO_PROCESS, p.tree.Session, 20-own+spec.Niceness)
-	}
-	_, err := gate.WriteString("\n")
-	if err == nil {
-		_ = reply.SetReadDeadline(time.Now().Add(shellPatience))
-		_, err = fmt.Fscanln(reply, &p.group)
-	}
-	if err != nil {
-		return fmt.Errorf("the container's shell did not start its script (%w); see %s", err, PrelaunchErr)
-	}
-	if p.group <= 1 { // to kill(2), these mean the caller's own group or every process
-		return fmt.Errorf("the container's shell reported the pid %d", p.group)
-	}
-	return nil
-}
-
 func (p *Process) wait(shell *exec.Cmd) {
 	defer close(p.done)
 	_ = shell.Wait() // the status says it all
@@ -131,7 +40,8 @@ func (p *Process) wait(shell *exec.Cmd) {
 	}
 }
 
-// Session returns the pid of the shell that leads the container's session.
+// Session returns the pid that leads the container's session: the supervising
+// shell's, or else the command's.
 func (p *Process) Session() int { return p.tree.Session }
 
 // PID returns the pid of the container's command.
@@ -154,10 +64,11 @@ func (p *Process) Signal(sig syscall.Signal) error {
 	case <-p.done:
 		return os.ErrProcessDone
 	default:
-		if p.group <= 1 { // an attached shell that never said
+		// The pid comes from a shell of the job's user, if that said one at all.
+		if session, _ := unix.Getsid(p.group); p.group <= 1 || session != p.tree.Session {
 			return os.ErrProcessDone
 		}
-		return p.tree.executor.Signal(p.tree.User, -p.group, sig)
+		return p.tree.executor.Signal(p.tree.User, sig, -p.group)
 	}
 }
 
@@ -166,37 +77,4 @@ func (p *Process) Signal(sig syscall.Signal) error {
 func (p *Process) Stop(grace time.Duration) error {
 	defer p.helpers.Wait()
 	return p.tree.end(grace)
-}
-
-// A fileSet opens several files and keeps the first error.
-type fileSet struct {
-	files []*os.File
-	err   error
-}
-
-func (s *fileSet) create(path string, mode os.FileMode) *os.File {
-	// Without O_NONBLOCK, a pipe left under this name by an earlier run would hang the open.
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, mode)
-	s.keep(err, f)
-	return f
-}
-
-func (s *fileSet) pipe() (r, w *os.File) {
-	r, w, err := os.Pipe()
-	s.keep(err, r, w)
-	return r, w
-}
-
-func (s *fileSet) keep(err error, files ...*os.File) {
-	if err == nil {
-		s.files = append(s.files, files...)
-	} else if s.err == nil {
-		s.err = err
-	}
-}
-
-func (s *fileSet) close() {
-	for _, f := range s.files {
-		_ = f.Close()
-	}
 }

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,10 +27,13 @@ import (
 // record. Pids are reused, so a process is known by pid and start time.
 type tree struct {
 	User    string `json:"user"`
-	Session int    `json:"session"` // the supervising shell's pid
+	Session int    `json:"session"` // the shell's pid
 	Started uint64 `json:"started"` // its start, in clock ticks since boot
 	Boot    string `json:"boot"`
-	Marker  string `json:"marker"` // an environment entry that only this container has
+	Marker  string `json:"marker"`           // an environment entry that only this container has
+	Bare    bool   `json:"bare,omitempty"`   // the shell has become the command
+	Cgroup  string `json:"cgroup,omitempty"` // a folder that lists all its processes
+	GPUs    string `json:"gpus,omitempty"`
 
 	executor Executor
 }
@@ -37,11 +43,15 @@ type members map[int]uint64
 
 func newTree(executor Executor, spec *Spec, shell int) (tree, error) {
 	stat, err := statOf(shell)
-	return tree{
+	t := tree{
 		User: spec.User, Session: shell, Started: stat.Starttime, Boot: BootID(),
-		Marker:   TokensVariable + "=" + filepath.Join(spec.WorkDir, TokensFile),
-		executor: executor,
-	}, err
+		Marker: TokensVariable + "=" + filepath.Join(spec.WorkDir, TokensFile),
+		Bare:   spec.Bare, GPUs: spec.GPUs, executor: executor,
+	}
+	if len(spec.Cgroups) > 0 {
+		t.Cgroup = spec.Cgroups[0]
+	}
+	return t, err
 }
 
 func (t *tree) writeRecord(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
@@ -75,10 +85,13 @@ func alive(pid int, started uint64) bool {
 	return err == nil && stat.Starttime == started && !ended(stat)
 }
 
-// find returns the container's live processes: those of its session, those in
-// known, orphans that left the session but carry its marker, and the
-// descendants of them all.
+// find returns the container's live processes. Without a cgroup, they are those
+// of its session, those in known, orphans that left the session but carry its
+// marker, and the descendants of them all.
 func (t *tree) find(known members) (members, error) {
+	if t.Cgroup != "" {
+		return t.findInCgroup()
+	}
 	young, err := t.youngProcesses()
 	if err != nil {
 		return nil, err
@@ -90,7 +103,7 @@ func (t *tree) find(known members) (members, error) {
 	for pid, stat := range young {
 		children[stat.PPID] = append(children[stat.PPID], pid)
 		_, youngParent := young[stat.PPID]
-		if (sessionIsOurs && stat.Session == t.Session) || known[pid] == stat.Starttime || (!youngParent && t.marks(pid)) {
+		if (sessionIsOurs && stat.Session == t.Session) || known[pid] == stat.Starttime || (!youngParent && t.executor.Marked(t.User, pid, t.Marker)) {
 			queue = append(queue, pid)
 		}
 	}
@@ -135,13 +148,27 @@ func (t *tree) youngProcesses() (map[int]procfs.ProcStat, error) {
 	return young, nil
 }
 
-func (t *tree) marks(pid int) bool {
-	proc, err := procfs.NewProc(pid)
-	if err != nil {
-		return false
+func (t *tree) findInCgroup() (members, error) {
+	list, err := os.ReadFile(filepath.Join(t.Cgroup, "cgroup.procs"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	environ, _ := proc.Environ()
-	return slices.Contains(environ, t.Marker)
+	found := members{}
+	for field := range strings.FieldsSeq(string(list)) {
+		pid, _ := strconv.Atoi(field)
+		if stat, err := statOf(pid); err == nil && !ended(stat) {
+			found[pid] = stat.Starttime
+		}
+	}
+	return found, err
+}
+
+// supervisor returns the pid of the shell that stays behind, or 0.
+func (t *tree) supervisor() int {
+	if t.Bare {
+		return 0
+	}
+	return t.Session
 }
 
 // killPatience is how long a process may outlast SIGKILL, as one does while it
@@ -160,15 +187,20 @@ func (t *tree) end(grace time.Duration) error {
 			live, err = t.find(live)
 		}
 	}
+	rounds := 0
 	// Processes may fork while they are being killed, so look again each time.
 	for deadline := time.Now().Add(killPatience); err == nil && len(live) > 0; live, err = t.find(live) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("processes %v outlived SIGKILL", slices.Sorted(maps.Keys(live)))
 		}
 		t.signal(live, syscall.SIGKILL)
-		onlyShell := len(live) == 1 && live[t.Session] != 0
+		onlyShell := len(live) == 1 && live[t.supervisor()] != 0
 		if awaitEnd(live, 100*time.Millisecond); onlyShell && len(live) > 0 {
-			_ = t.executor.Signal(t.User, t.Session, syscall.SIGKILL) // it is stopped or stuck
+			_ = t.executor.Signal(t.User, syscall.SIGKILL, t.Session) // it is stopped or stuck
+		}
+		if rounds++; rounds > 1 && t.Cgroup != "" {
+			// Since Linux 5.14, cgroup v2 can end even what has changed its user or forks faster than we look.
+			_ = os.WriteFile(filepath.Join(t.Cgroup, "cgroup.kill"), []byte("1"), 0)
 		}
 	}
 	return err
@@ -178,10 +210,9 @@ func (t *tree) end(grace time.Duration) error {
 // its next command.
 func (t *tree) signal(live members, sig syscall.Signal) {
 	oldestFirst := func(a, b int) int { return cmp.Or(cmp.Compare(live[a], live[b]), cmp.Compare(a, b)) }
-	for _, pid := range slices.SortedFunc(maps.Keys(live), oldestFirst) {
-		if pid != t.Session {
-			_ = t.executor.Signal(t.User, pid, sig) // whoever survives is found again
-		}
+	pids := slices.DeleteFunc(slices.SortedFunc(maps.Keys(live), oldestFirst), func(pid int) bool { return pid == t.supervisor() })
+	for some := range slices.Chunk(pids, 10_000) { // they may have to fit a command line
+		_ = t.executor.Signal(t.User, sig, some...) // whoever survives is found again
 	}
 }
 

@@ -2,7 +2,6 @@ package logs
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -86,15 +85,10 @@ func (h *Handler) stalledRuns() []*run {
 // deleteLogs deletes the folders of the run's own containers, at once.
 func (r *run) deleteLogs() {
 	for _, dir := range r.h.appDirs(r.app) {
-		root, err := os.OpenRoot(filepath.Dir(dir))
-		if err != nil {
-			continue
-		}
 		for id := range r.containers { // the application has ended, so nothing changes them
-			err = errors.Join(err, root.RemoveAll(containerDir(id)))
-		}
-		if err := errors.Join(err, root.Close()); err != nil {
-			r.log.Warn("cannot delete logs", "error", err)
+			if err := r.h.options.Executor.Delete(r.user, filepath.Join(dir, id.String())); err != nil {
+				r.log.Warn("cannot delete logs", "error", err)
+			}
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
+	"github.com/bobbin-yarn/bobbin/nm/launch"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -28,6 +29,8 @@ type Options struct {
 	Node ids.Node
 	// Dirs returns the log folders that can be read, full ones included.
 	Dirs func() []string
+	// Executor deletes logs, which may be another user's.
+	Executor launch.Executor
 	// DeleteDelay postpones every deletion; a negative one prevents it.
 	DeleteDelay time.Duration
 	// Credentials returns the tokens for an application's next upload, or nil if the node does not know it.

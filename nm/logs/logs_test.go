@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/conf/conftest"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
+	"github.com/bobbin-yarn/bobbin/nm/launch"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
@@ -66,7 +67,8 @@ func (n *node) restart() {
 	}
 	var err error
 	n.Handler, err = New(n.cfg, hadoopfs.NewPool(n.cfg), Options{
-		Node: ids.Node{Host: "n1", Port: 45}, Dirs: func() []string { return []string{n.local} },
+		Executor: launch.Direct{},
+		Node:     ids.Node{Host: "n1", Port: 45}, Dirs: func() []string { return []string{n.local} },
 		Notify: func() {}, Log: slog.New(slog.DiscardHandler), Recovered: n.recovered,
 		Credentials: func(ids.App) *tokens.Credentials { return nil },
 	})

@@ -141,7 +141,7 @@ func (h *Handler) doom(app ids.App) (doomed []string) {
 
 func (h *Handler) remove(dirs ...string) {
 	for _, dir := range dirs {
-		if err := os.RemoveAll(dir); err != nil {
+		if err := h.options.Executor.Delete("", dir); err != nil {
 			h.options.Log.Warn("cannot delete logs", "error", err)
 		}
 	}

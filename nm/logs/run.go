@@ -29,6 +29,7 @@ type run struct {
 	h        *Handler
 	app      ids.App
 	node     ids.Node
+	user     string
 	started  time.Time
 	log      *slog.Logger
 	uploader *logformat.Uploader
@@ -51,7 +52,7 @@ type run struct {
 func (h *Handler) newRun(app ids.App, node ids.Node, record appRecord) *run {
 	log := h.options.Log.With("app", app)
 	r := &run{
-		h: h, app: app, node: node, started: record.Started, log: log,
+		h: h, app: app, node: node, user: record.User, started: record.Started, log: log,
 		policy:     h.settings.policyFor(record, log),
 		final:      newFilter(record.Include, record.Exclude, log),
 		rolled:     newFilter(record.RollInclude, record.RollExclude, log),

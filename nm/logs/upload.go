@@ -9,13 +9,10 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-yarn/bobbin/internal/logformat"
 	"github.com/bobbin-yarn/bobbin/internal/safeopen"
@@ -34,7 +31,9 @@ func (l localLog) below() string { return path.Join(containerDir(l.container), l
 
 func (l localLog) path() string { return path.Join(l.dir, l.below()) }
 
-func (l localLog) open() (safeopen.File, error) { return safeopen.Open(l.dir, l.below(), os.Geteuid()) }
+func (l localLog) open() (safeopen.File, error) {
+	return safeopen.Open(l.dir, l.below(), safeopen.Owner(l.dir, l.container.App().String()))
+}
 
 // mark is how much of a file has been uploaded. The checksum of the bytes just
 // before it tells a file that has grown from one that has been replaced.
@@ -177,7 +176,7 @@ func (r *run) newPart(l localLog, file safeopen.File) (log logformat.Log, isNew 
 func (r *run) advance(containers map[ids.Container]containerState, sent map[localLog]mark) {
 	clear(r.marks)
 	for l, m := range sent {
-		if r.h.settings.localCleanup && r.h.options.DeleteDelay == 0 && l.removeIfComplete(m) {
+		if r.h.settings.localCleanup && r.h.options.DeleteDelay == 0 && r.removeIfComplete(l, m) {
 			continue
 		}
 		if r.marks[l.container] == nil {
@@ -195,23 +194,12 @@ func (r *run) advance(containers map[ids.Container]containerState, sent map[loca
 
 // removeIfComplete deletes an uploaded file unless it has changed since, or a
 // process has it open for writing and would go on writing to nowhere.
-func (l localLog) removeIfComplete(uploaded mark) bool {
+func (r *run) removeIfComplete(l localLog, uploaded mark) bool {
 	file, err := l.open()
 	if err != nil {
 		return false
 	}
-	defer file.Close()
-	// The kernel grants a read lease only on a file that has no writer.
-	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
-		return false
-	}
-	if info, err := file.Stat(); err != nil || markAt(file, info.Size()) != uploaded {
-		return false
-	}
-	root, err := os.OpenRoot(l.dir)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	return root.Remove(l.below()) == nil
+	unchanged := markAt(file, file.Size) == uploaded
+	_ = file.Close()
+	return unchanged && r.h.options.Executor.DeleteIdle(r.user, l.path(), uploaded.Offset)
 }

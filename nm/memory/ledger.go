@@ -25,7 +25,7 @@ const (
 )
 
 type container struct {
-	session int
+	session Session
 	grant   int64 // bytes
 	kill    func(exit int32, diagnostics string)
 
@@ -71,7 +71,7 @@ func newLedger(cfg *conf.Config, vcores int64) ledger {
 	}
 }
 
-func (l *ledger) watch(id ids.Container, session int, grant int64, kill func(int32, string)) {
+func (l *ledger) watch(id ids.Container, session Session, grant int64, kill func(int32, string)) {
 	if c := l.containers[id]; c != nil && c.session == session {
 		c.grant, c.kill = grant, kill
 		return
@@ -190,8 +190,14 @@ func (l *ledger) condemn(now time.Time, id ids.Container, t tree, exit int32, wh
 	}
 	reason := fmt.Sprintf("Container [pid=%d,containerID=%s] is running %dB beyond the '%s' memory limit. "+
 		"Current usage: %s of %s physical memory used; %s of %s virtual memory used. Killing container.\n%s",
-		c.session, id, excess, kind, size(used.physical), size(limit.physical), size(used.virtual), size(limit.virtual), why)
+		c.session.Leader, id, excess, kind, size(used.physical), size(limit.physical), size(used.virtual), size(limit.virtual), why)
 	return verdict{id, exit, reason, t, c.kill}
+}
+
+// KilledByKernel is condemn's status and words for a container that reached its cgroup's limit.
+func KilledByKernel(id ids.Container, pid int, grantMB int64) (exit int32, reason string) {
+	return exceededPhysical, fmt.Sprintf("Container [pid=%d,containerID=%s] reached the 'PHYSICAL' memory limit of its cgroup, and the kernel's OOM killer ended a process in it. "+
+		"Current usage: %s of %[3]s physical memory used.\n", pid, id, size(grantMB<<20))
 }
 
 // size writes bytes as Hadoop does: 1 GB, 1.1 GB, 512.0 MB.

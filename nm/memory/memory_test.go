@@ -38,7 +38,7 @@ func proc(pid, session, physicalMB, virtualMB int) *process {
 func ledgerOf(t *testing.T, n int, settings map[string]string) *ledger {
 	l := newLedger(conftest.New(t, settings), 8)
 	for session := 1; session <= n; session++ {
-		l.watch(containerID(t, session), session, 1<<30, nil)
+		l.watch(containerID(t, session), Session{Leader: session}, 1<<30, nil)
 	}
 	return &l
 }
@@ -81,7 +81,7 @@ func TestTreeHoldsOrphansAndOtherSessionsButNotOurShell(t *testing.T) {
 		{PID: 8, Session: 8, PPID: 6}, {PID: 9, Session: 9, PPID: 2},
 	})
 	var pids []int
-	for _, p := range table.treeOf(5) {
+	for _, p := range table.treeOf(Session{Leader: 5}) {
 		pids = append(pids, p.PID)
 	}
 	if !slices.Equal(pids, []int{6, 7, 8}) {
@@ -100,7 +100,7 @@ func TestFloorKillsTheFurthestOverOneAtATime(t *testing.T) {
 			now = now.Add(floorInterval)
 			if short, due := l.shortage(now, []pool{{"The host", 10 << 30, availableMB << 20}}); due {
 				for _, v := range l.relieve(now, short, table) {
-					killed = append(killed, l.containers[v.id].session)
+					killed = append(killed, l.containers[v.id].session.Leader)
 					if v.exit != -104 || !strings.Contains(v.reason, "The host has 100 MB of memory available, under the floor of 512 MB") {
 						t.Errorf("verdict = %d %q", v.exit, v.reason)
 					}
@@ -177,7 +177,7 @@ func TestRealProcessIsMeasuredAndCondemned(t *testing.T) {
 			m := New(conftest.New(t, settings), 1, slog.New(slog.DiscardHandler))
 			defer m.Close()
 			killed := make(chan string, 1)
-			m.Watch(containerID(t, 1), cmd.Process.Pid, 10, func(exit int32, why string) { killed <- fmt.Sprint(exit, " ", why) })
+			m.Watch(containerID(t, 1), Session{Leader: cmd.Process.Pid}, 10, func(exit int32, why string) { killed <- fmt.Sprint(exit, " ", why) })
 			select {
 			case why := <-killed:
 				if !strings.HasPrefix(why, "-104 ") || !strings.Contains(why, "dd if=/dev/zero") {

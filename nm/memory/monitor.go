@@ -56,10 +56,10 @@ func (m *Monitor) Close() {
 	m.running.Wait()
 }
 
-// Watch starts to measure the session that a container's supervising shell
-// leads; called again, it changes the grant. The monitor calls kill at most
-// once, from its own goroutine, and kill must not block.
-func (m *Monitor) Watch(id ids.Container, session int, memoryMB int64, kill func(exit int32, diagnostics string)) {
+// Watch starts to measure a container's session; called again, it changes the
+// grant. The monitor calls kill at most once, from its own goroutine, and kill
+// must not block.
+func (m *Monitor) Watch(id ids.Container, session Session, memoryMB int64, kill func(exit int32, diagnostics string)) {
 	m.mu.Lock()
 	m.ledger.watch(id, session, memoryMB<<20, kill)
 	m.mu.Unlock()

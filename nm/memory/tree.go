@@ -58,19 +58,25 @@ func newProcessTable(processes []*process) processTable {
 // A tree is a container's processes.
 type tree []*process
 
-// treeOf returns a session's processes and their descendants, less the
-// session's leader: that shell is ours, and not the container's to pay for.
-func (t processTable) treeOf(session int) tree {
+// A Session is the Linux session of a container.
+type Session struct {
+	Leader int
+	Bare   bool // the leader is the container's command, and not a shell that supervises it
+}
+
+// treeOf returns a session's processes and their descendants, less a
+// supervising shell: that is ours, and not the container's to pay for.
+func (t processTable) treeOf(session Session) tree {
 	var found tree
 	seen := map[int]bool{}
-	for queue := slices.Clone(t.bySession[session]); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Clone(t.bySession[session.Leader]); len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
 		if seen[p.PID] {
 			continue
 		}
 		seen[p.PID] = true
 		queue = append(queue, t.byParent[p.PID]...)
-		if p.PID != session {
+		if p.PID != session.Leader || session.Bare {
 			found = append(found, p)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -49,8 +48,9 @@ func (s *server) logFiles(id ids.Container) (files []nodelogs.File, found bool) 
 		}
 		found = true
 		names, _ := dir.Names()
+		owner := safeopen.Owner(root, id.App().String())
 		for _, name := range names {
-			if f, err := dir.Open(name, os.Geteuid()); err == nil {
+			if f, err := dir.Open(name, owner); err == nil {
 				files = append(files, localFile(name, f))
 				_ = f.Close()
 			}
@@ -65,7 +65,7 @@ func (s *server) openLog(id ids.Container, name string) (safeopen.File, bool) {
 		return safeopen.File{}, false
 	}
 	for _, root := range s.logRoots() {
-		if f, err := safeopen.Open(root, logDir(id)+"/"+name, os.Geteuid()); err == nil {
+		if f, err := safeopen.Open(root, logDir(id)+"/"+name, safeopen.Owner(root, id.App().String())); err == nil {
 			return f, true
 		}
 	}
