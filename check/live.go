@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,11 @@ func (c *checker) tryLive(ctx context.Context, rm resourceManager, nm *conf.Conf
 	if rm.cfg != nil {
 		probes = c.resourceManagerProbes(ctx, rm.cfg)
 	}
+	if cfg := cmp.Or(nm, rm.cfg); cfg != nil {
+		c.findHadoop(cfg)
+	}
 	if nm != nil {
-		c.findHadoop(nm)
+		c.findJava(nm)
 		probes = append(probes, nodeManagerProbes(nm)...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -100,8 +104,11 @@ func (c *checker) findHadoop(cfg *conf.Config) {
 	if release, found := cfg.InstalledHadoop(); found {
 		c.add(Finding{Level: Reached, Problem: fmt.Sprintf("Hadoop %d.%d.%d is installed", release[0], release[1], release[2])})
 	} else {
-		c.add(Finding{Level: Warning, Problem: "no Hadoop is in HADOOP_YARN_HOME, on which containers' class paths are built", Remedy: "Export it in yarn-env.sh."})
+		c.add(Finding{Level: Warning, Problem: "no Hadoop is in HADOOP_YARN_HOME, on which containers' class paths and the way back to an older release depend", Remedy: "Export it in yarn-env.sh."})
 	}
+}
+
+func (c *checker) findJava(cfg *conf.Config) {
 	if _, set := cfg.LookupEnv("JAVA_HOME"); !set {
 		c.add(Finding{Level: Warning, Problem: "JAVA_HOME is not set, and containers need it to start Java", Remedy: "Export it in hadoop-env.sh."})
 	}

@@ -66,6 +66,9 @@ func Run(ctx context.Context, cfg *conf.Config, name string, out io.Writer, log 
 	if _, err := d.nodes.Apps(ctx, node.GetHttpAddress()); err != nil {
 		return fmt.Errorf("ask %s for its applications: %w", id, err)
 	}
+	if conf.ACLEnable.Get(cfg) && conf.FilterListsByUser.Get(cfg) {
+		_, _ = fmt.Fprintf(out, "%s is on: unless the node's web port knows you as an administrator, the drain misses others' applications.\n", conf.FilterListsByUser.Name())
+	}
 	if err := d.resize(ctx, id, nothing()); err != nil {
 		return err
 	}
