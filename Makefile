@@ -6,10 +6,10 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build release demo test test-unit pairings queues recovery frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release demo test test-unit pairings queues recovery cgroups frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
-	go build -ldflags '-s -w' -o bin/bobbin ./cmd/bobbin
+	go build -ldflags '-s -w' -o bin/ ./cmd/bobbin ./cmd/bobbin-exec
 
 # Archives, .deb and .rpm in dist/. A commit without a tag gets a snapshot's version.
 release:
@@ -30,6 +30,9 @@ pairings: prerequisites
 
 queues: prerequisites
 	BOBBIN_QUEUE_SEEDS=$${BOBBIN_QUEUE_SEEDS:-100} $(SCENARIOS) -v ./compat-tests/queues
+
+cgroups: prerequisites
+	BOBBIN_CGROUPS=all $(SCENARIOS) -v ./compat-tests/isolation -run Cgroups
 
 recovery: prerequisites
 	BOBBIN_RECOVERY=all $(SCENARIOS) -v ./compat-tests -run Outlive
