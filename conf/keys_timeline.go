@@ -12,8 +12,8 @@ var (
 	timelineVersions = List("yarn.timeline-service.versions", "", allNumbers).OnlyIn(ResourceManager)
 	timelinePublish  = Bool("yarn.system-metrics-publisher.enabled", false).OnlyIn(ResourceManager)
 
-	TimelineAddress      = String("yarn.timeline-service.webapp.address", "${yarn.timeline-service.hostname}:8188").OnlyIn(ResourceManager)
-	TimelineHTTPSAddress = String("yarn.timeline-service.webapp.https.address", "${yarn.timeline-service.hostname}:8190").OnlyIn(ResourceManager)
+	timelineAddress      = String("yarn.timeline-service.webapp.address", "${yarn.timeline-service.hostname}:8188").OnlyIn(ResourceManager)
+	timelineHTTPSAddress = String("yarn.timeline-service.webapp.https.address", "${yarn.timeline-service.hostname}:8190").OnlyIn(ResourceManager)
 
 	TimelineAllContainers = Bool("yarn.timeline-service.generic-application-history.save-non-am-container-meta-info", true).OnlyIn(ResourceManager)
 	TimelineBatch         = Int("yarn.resourcemanager.system-metrics-publisher.timeline-server-v1.batch-size", 1000, AtLeast(1)).OnlyIn(ResourceManager)
@@ -45,6 +45,14 @@ func TimelineSpeaks(c *Config, major int) bool {
 		version, _ := ParseFloat(text) // loading checked it
 		return int(version) == major
 	})
+}
+
+// TimelineServer returns the host and port of the version 1 server, under [WebScheme].
+func TimelineServer(c *Config) string {
+	if HTTPSOnly(c) {
+		return timelineHTTPSAddress.Get(c)
+	}
+	return timelineAddress.Get(c)
 }
 
 // TimelinePublished reports whether the ResourceManager is to publish to a version 1 server.

@@ -2,10 +2,10 @@ package rm
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/timeline"
@@ -26,7 +26,11 @@ func (d *Daemon) startTimeline(ctx context.Context) error {
 	if d.level = timeline.Level(d.cfg); d.level == cluster.PublishNothing {
 		return nil
 	}
-	d.timeline = timeline.NewPublisher(d.cfg, timeline.NewClient(d.cfg, &http.Client{Transport: &http.Transport{}}, d.auth.Self()), d.log)
+	web, err := auth.HTTPClient(d.cfg, d.auth.Kerberos())
+	if err != nil {
+		return err
+	}
+	d.timeline = timeline.NewPublisher(d.cfg, timeline.NewClient(d.cfg, web, d.auth.Self()), d.log)
 	d.tasks.Go(func() error { d.timeline.Run(ctx); return nil })
 	return nil
 }

@@ -66,7 +66,7 @@ func flinkOutlivesATaskManager(t *testing.T, c *harness.Cluster) {
 		}
 		return nil
 	})
-	harness.Check(t, syscall.Kill(javaProcess(t, c, app, "YarnTaskExecutorRunner"), syscall.SIGKILL))
+	harness.Check(t, syscall.Kill(c.ProcessWith(t, app, "org.apache.flink.yarn.YarnTaskExecutorRunner"), syscall.SIGKILL))
 	c.RequireSuccess(t, app)
 
 	var want []string
@@ -97,16 +97,4 @@ func flinkOutput(t *testing.T, fs *hdfs.Client, dir string) (lines []string) {
 	}
 	slices.Sort(lines)
 	return lines
-}
-
-// javaProcess returns the id of one of an application's JVMs that runs the given main class.
-func javaProcess(t *testing.T, c *harness.Cluster, app, class string) int {
-	for _, pid := range c.Processes(app) {
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended
-		if strings.Contains(string(line), "."+class+"\x00") {
-			return pid
-		}
-	}
-	t.Fatalf("no process of %s runs %s", app, class)
-	return 0
 }

@@ -18,5 +18,6 @@ func TestPrograms(t *testing.T) {
 	run("DistCp", distCpCopiesATree)
 	if all {
 		run("Flink", flinkOutlivesATaskManager)
+		run("Storm", stormCountsWords)
 	}
 }

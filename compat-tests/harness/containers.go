@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,18 @@ func (c *Cluster) Processes(app string) []int {
 		}
 		return false
 	})
+}
+
+// ProcessWith returns a process of an application that has these arguments, whole and in a row.
+func (c *Cluster) ProcessWith(t T, app string, args ...string) int {
+	t.Helper()
+	for _, pid := range c.Processes(app) {
+		if strings.Contains("\x00"+readText(fmt.Sprintf("/proc/%d/cmdline", pid)), "\x00"+strings.Join(args, "\x00")+"\x00") {
+			return pid
+		}
+	}
+	t.Fatalf("no process of %s has the arguments %q", app, args)
+	return 0
 }
 
 // showLogsOnFailure prints, if t fails, the end of each daemon's log and of the container logs written during t.

@@ -37,14 +37,15 @@ type entry struct {
 	bytes int
 }
 
-func (e entry) entity() entity {
+// entity takes the scheme of the nodes' pages.
+func (e entry) entity(scheme string) entity {
 	switch event := e.event.(type) {
 	case *cluster.AppEvent:
 		return appEntity(event)
 	case *cluster.AttemptEvent:
 		return attemptEntity(event)
 	default:
-		return containerEntity(event.(*cluster.ContainerEvent))
+		return containerEntity(event.(*cluster.ContainerEvent), scheme)
 	}
 }
 

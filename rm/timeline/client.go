@@ -28,11 +28,7 @@ type Client struct {
 
 // NewClient returns a client of the server that cfg names. user is who it claims to be where the server asks for no proof.
 func NewClient(cfg *conf.Config, web *http.Client, user string) *Client {
-	scheme, address := "http", conf.TimelineAddress
-	if cfg.Get("yarn.http.policy") == "HTTPS_ONLY" {
-		scheme, address = "https", conf.TimelineHTTPSAddress
-	}
-	return &Client{web: web, scheme: scheme, address: address.Get(cfg), user: user}
+	return &Client{web: web, scheme: conf.WebScheme(cfg), address: conf.TimelineServer(cfg), user: user}
 }
 
 // refusal is an answer other than success.

@@ -102,7 +102,7 @@ func attemptEntity(e *cluster.AttemptEvent) entity {
 	}
 }
 
-func containerEntity(e *cluster.ContainerEvent) entity {
+func containerEntity(e *cluster.ContainerEvent, scheme string) entity {
 	const allocated = container + "_ALLOCATED"
 	out := entity{
 		Type: container, ID: e.ID.String(), Start: e.Started,
@@ -117,6 +117,6 @@ func containerEntity(e *cluster.ContainerEvent) entity {
 	}
 	out.Events = []event{{container + "_CREATED", e.Started, nil}}
 	out.Info[allocated+"_MEMORY"], out.Info[allocated+"_VCORE"], out.Info[allocated+"_PRIORITY"] = e.MemoryMiB, e.VCores, e.Priority
-	out.Info[allocated+"_HOST_HTTP_ADDRESS"] = "http://" + e.Node.HTTP
+	out.Info[allocated+"_HOST_HTTP_ADDRESS"] = scheme + "://" + e.Node.HTTP
 	return out
 }
