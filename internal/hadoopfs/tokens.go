@@ -145,7 +145,7 @@ func (h *hdfsFS) addTokens(ctx context.Context, renewer string, c *tokens.Creden
 
 // Renewable reports whether a Pool can renew and cancel a token.
 func Renewable(token *pb.Token) bool {
-	return slices.Contains([]string{hdfsTokenKind, kmsTokenKind, webHDFSTokenKind, swebHDFSTokenKind}, token.GetKind())
+	return slices.Contains([]string{hdfsTokenKind, kmsTokenKind, webHDFSTokenKind, swebHDFSTokenKind, timelineTokenKind}, token.GetKind())
 }
 
 type tokenIssuer interface {
@@ -154,8 +154,11 @@ type tokenIssuer interface {
 }
 
 // issuerOf finds the server that a token's service names.
-func (p *Pool) issuerOf(token *pb.Token) (tokenIssuer, error) {
+func (p *Pool) issuerOf(ctx context.Context, token *pb.Token) (tokenIssuer, error) {
 	service := token.GetService()
+	if token.GetKind() == timelineTokenKind {
+		return p.timelineServer(ctx, service), nil
+	}
 	if token.GetKind() == kmsTokenKind {
 		if !strings.HasPrefix(service, "kms:") { // an older client's token has only an address
 			service = conf.KeyProvider.Get(p.cfg)
@@ -179,7 +182,7 @@ func (p *Pool) issuerOf(token *pb.Token) (tokenIssuer, error) {
 
 // RenewToken extends a token's life, and returns its new end. The Pool's login must be the token's renewer.
 func (p *Pool) RenewToken(ctx context.Context, token *pb.Token) (expiry time.Time, err error) {
-	issuer, err := p.issuerOf(token)
+	issuer, err := p.issuerOf(ctx, token)
 	if err == nil {
 		expiry, err = issuer.renewToken(ctx, token)
 	}
@@ -188,7 +191,7 @@ func (p *Pool) RenewToken(ctx context.Context, token *pb.Token) (expiry time.Tim
 
 // CancelToken ends a token's life. The Pool's login must be the token's renewer or owner.
 func (p *Pool) CancelToken(ctx context.Context, token *pb.Token) error {
-	issuer, err := p.issuerOf(token)
+	issuer, err := p.issuerOf(ctx, token)
 	if err == nil {
 		err = issuer.cancelToken(ctx, token)
 	}

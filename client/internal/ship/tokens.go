@@ -3,11 +3,13 @@ package ship
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
@@ -30,7 +32,7 @@ func (a *Application) tokens(ctx context.Context) ([]byte, error) {
 			urls = append(urls, source)
 		}
 	}
-	var all tokens.Credentials
+	all := tokens.Credentials{Tokens: map[string]*pb.Token{}, Secrets: map[string][]byte{}}
 	asked := map[hadoopfs.Location]bool{}
 	for _, url := range urls {
 		system, err := a.stage.pool.Qualify(url)
@@ -45,9 +47,8 @@ func (a *Application) tokens(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("get tokens for %s: %w", system, err)
 		}
-		for alias, token := range some.Tokens {
-			all.Add(alias, token)
-		}
+		maps.Copy(all.Tokens, some.Tokens)
+		maps.Copy(all.Secrets, some.Secrets)
 	}
 	return all.Bytes(), nil
 }
