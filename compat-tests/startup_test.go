@@ -73,9 +73,9 @@ func TestUnconfiguredDaemonsKeepToLoopbackAndStopCleanly(t *testing.T) {
 	t.Parallel()
 	dir := startupConf(t, harness.Settings{
 		"yarn.resourcemanager.reservation-system.enable": "true",
-		"yarn.http.policy":          "HTTPS_ONLY",
-		"bobbin.accept-unsupported": "yarn.http.policy",
-		"bobbin.mistyped":           "hush-hush",
+		"hadoop.http.authentication.type":                "ldap",
+		"bobbin.accept-unsupported":                      "hadoop.http.authentication.type",
+		"bobbin.mistyped":                                "hush-hush",
 	})
 	rm := startupCmd(t, "resourcemanager").WithEnv("HADOOP_CONF_DIR=" + dir).Start(t)
 	startupRequireLoopback(t, rm, 5)
@@ -85,10 +85,10 @@ func TestUnconfiguredDaemonsKeepToLoopbackAndStopCleanly(t *testing.T) {
 		r := p.Stop(t)
 		for text, want := range map[string]bool{
 			"loopback only; to serve other hosts, set yarn.resourcemanager.hostname": true,
-			"ignoring yarn.http.policy":                        true,
-			"ignoring yarn.resourcemanager.reservation-system": p == rm,
-			"ignoring bobbin.mistyped":                         true,
-			"hush-hush":                                        false,
+			"ignoring hadoop.http.authentication.type":                               true,
+			"ignoring yarn.resourcemanager.reservation-system":                       p == rm,
+			"ignoring bobbin.mistyped":                                               true,
+			"hush-hush":                                                              false,
 		} {
 			if r.Code != 0 || strings.Contains(r.Stderr, text) != want {
 				t.Errorf("exit code %d; want 0 and %v for %q in\n%s", r.Code, want, text, r.Stderr)

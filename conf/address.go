@@ -56,11 +56,25 @@ type Endpoint struct {
 type RMAddressKey struct {
 	plain, perID Key[HostPort]
 	port         int
+	https        *RMAddressKey // takes a web address's place under HTTPS_ONLY
 }
 
 func rmAddress(name string, port int) RMAddressKey {
 	fallback := fmt.Sprintf("${%s}:%d", rmHostname.Name(), port)
-	return RMAddressKey{Address(name, fallback, port), Address(name+".*", "", port), port}
+	return RMAddressKey{Address(name, fallback, port), Address(name+".*", "", port), port, nil}
+}
+
+func (k RMAddressKey) orHTTPS(name string, port int) RMAddressKey {
+	k.https = new(rmAddress(name, port))
+	return k
+}
+
+// inForce returns the key that the HTTP policy selects.
+func (k RMAddressKey) inForce(c *Config) RMAddressKey {
+	if k.https != nil && HTTPSOnly(c) {
+		return *k.https
+	}
+	return k
 }
 
 // RMAddresses returns the keys of all the ResourceManager's services.
@@ -73,7 +87,7 @@ func (k RMAddressKey) Name() string { return k.plain.Name() }
 
 // of returns the address of the ResourceManager with an HA id, or with none.
 func (k RMAddressKey) of(c *Config, id string) HostPort {
-	switch {
+	switch k = k.inForce(c); {
 	case id == "":
 		return k.plain.Get(c)
 	case k.perID.For(id).IsSet(c):
@@ -98,6 +112,7 @@ func (k RMAddressKey) Dial(c *Config) []string {
 
 // Endpoint returns where this ResourceManager serves the service.
 func (k RMAddressKey) Endpoint(c *Config) Endpoint {
+	k = k.inForce(c)
 	key, id := k.Name(), ""
 	if RMHAEnabled.Get(c) && rmID.IsSet(c) {
 		id = rmID.Get(c)
@@ -115,10 +130,23 @@ func (c *Config) RMIDs() []string {
 }
 
 // An NMAddressKey is the address of one of the NodeManager's services.
-type NMAddressKey struct{ key Key[HostPort] }
+type NMAddressKey struct{ key, https Key[HostPort] }
 
 func nmAddress(name string, port int) NMAddressKey {
-	return NMAddressKey{Address(name, fmt.Sprintf("${%s}:%d", nmHostname.Name(), port), port)}
+	return NMAddressKey{key: Address(name, fmt.Sprintf("${%s}:%d", nmHostname.Name(), port), port)}
+}
+
+func (k NMAddressKey) orHTTPS(name string, port int) NMAddressKey {
+	k.https = Address(name, fmt.Sprint("0.0.0.0:", port), port)
+	return k
+}
+
+// inForce returns the key that the HTTP policy selects.
+func (k NMAddressKey) inForce(c *Config) Key[HostPort] {
+	if k.https.name != "" && HTTPSOnly(c) {
+		return k.https
+	}
+	return k.key
 }
 
 // Name returns the key as files spell it.
@@ -126,7 +154,7 @@ func (k NMAddressKey) Name() string { return k.key.Name() }
 
 // Endpoint returns where the NodeManager serves the service.
 func (k NMAddressKey) Endpoint(c *Config) Endpoint {
-	return c.endpoint(NodeManager, k.Name(), k.key.Get(c), nmBindHost.Get(c))
+	return c.endpoint(NodeManager, k.inForce(c).Name(), k.inForce(c).Get(c), nmBindHost.Get(c))
 }
 
 // NMPortEndpoint returns the endpoint of a service that has only a port key,
@@ -170,6 +198,7 @@ func (c *Config) loopbackOnly(daemon Role) bool {
 		named = append(named, rmHostname.Get(c))
 	}
 	for _, k := range RMAddresses() {
+		k = k.inForce(c)
 		for _, id := range c.RMIDs() {
 			if id != "" || k.plain.IsSet(c) && !strings.Contains(c.settings[k.Name()].Raw, "${"+rmHostname.Name()+"}") {
 				named = append(named, k.of(c, id).Host)

@@ -6,10 +6,10 @@ var (
 	RMSchedulerAddress = rmAddress("yarn.resourcemanager.scheduler.address", 8030)
 	RMTrackerAddress   = rmAddress("yarn.resourcemanager.resource-tracker.address", 8031)
 	RMAdminAddress     = rmAddress("yarn.resourcemanager.admin.address", 8033)
-	RMWebAddress       = rmAddress("yarn.resourcemanager.webapp.address", 8088)
+	RMWebAddress       = rmAddress("yarn.resourcemanager.webapp.address", 8088).orHTTPS("yarn.resourcemanager.webapp.https.address", 8090)
 
 	NMAddress    = nmAddress("yarn.nodemanager.address", 0)
-	NMWebAddress = nmAddress("yarn.nodemanager.webapp.address", 8042)
+	NMWebAddress = nmAddress("yarn.nodemanager.webapp.address", 8042).orHTTPS("yarn.nodemanager.webapp.https.address", 8044)
 
 	rmHostname   = String("yarn.resourcemanager.hostname", "0.0.0.0")
 	rmHostnameOf = String("yarn.resourcemanager.hostname.*", "")

@@ -61,7 +61,7 @@ func (k RMAddressKey) Host(c *Config) string {
 }
 
 // Host returns the host in the NodeManager's address, whatever it binds to.
-func (k NMAddressKey) Host(c *Config) string { return k.key.Get(c).Host }
+func (k NMAddressKey) Host(c *Config) string { return k.inForce(c).Get(c).Host }
 
 // policyFile returns the file of the service ACLs, or "" if they are off.
 func (c *Config) policyFile() string {

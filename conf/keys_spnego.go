@@ -8,6 +8,7 @@ import (
 // SPNEGO on the web ports, and the cookie that follows it.
 var (
 	webLoginType     = String("hadoop.http.authentication.type", "simple")
+	webFilters       = List("hadoop.http.filter.initializers", "org.apache.hadoop.http.lib.StaticUserWebFilter")
 	WebPrincipal     = String("hadoop.http.authentication.kerberos.principal", "HTTP/_HOST@LOCALHOST")
 	WebKeytab        = String("hadoop.http.authentication.kerberos.keytab", "${user.home}/hadoop.keytab")
 	WebNameRules     = String("hadoop.http.authentication.kerberos.name.rules", "")

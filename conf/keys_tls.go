@@ -13,7 +13,7 @@ var (
 
 // TLS.
 var (
-	httpPolicy       = Enum("yarn.http.policy", "HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS").OnlyIn(Client)
+	httpPolicy       = Enum("yarn.http.policy", "HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS")
 	TLSClientCerts   = Bool("hadoop.ssl.require.client.cert", false)
 	TLSProtocols     = List("hadoop.ssl.enabled.protocols", "TLSv1.2")
 	TLSHostnameCheck = Enum("hadoop.ssl.hostname.verifier", "DEFAULT", "DEFAULT_AND_LOCALHOST", "STRICT", "STRICT_IE6", "ALLOW_ALL")

@@ -35,6 +35,7 @@ type WebKeys struct {
 	CSRFHeader   Key[string]
 	CSRFIgnores  Key[[]string]
 	FrameOptions Key[string]
+	Methods      Key[[]string] // a key of Dataproc's Hadoop
 }
 
 // The two daemons' own settings.
@@ -50,6 +51,7 @@ func webKeys(prefix string) WebKeys {
 		CSRFHeader:   String(prefix+"rest-csrf.custom-header", "X-XSRF-Header"),
 		CSRFIgnores:  List(prefix+"rest-csrf.methods-to-ignore", "GET,OPTIONS,HEAD"),
 		FrameOptions: String(prefix+"xfs-filter.xframe-options", "SAMEORIGIN"),
+		Methods:      List(prefix+"methods-allowed", "ALL"),
 	}
 }
 
@@ -65,7 +67,7 @@ var (
 // that has been moved, others may share the host, so the default is any free port.
 func ProxyEndpoint(c *Config) Endpoint {
 	e := RMWebAddress.Endpoint(c)
-	moved := e.Bind.Port != RMWebAddress.port
+	moved := e.Bind.Port != RMWebAddress.inForce(c).port
 	e.Key, e.Bind.Port = ProxyPort.Name(), ProxyPort.Get(c)
 	if moved && !ProxyPort.IsSet(c) {
 		e.Bind.Port = 0

@@ -78,10 +78,14 @@ func (c *Config) review(r *Review, settings []Setting, daemon Role) {
 
 // ruleFor returns the rule under which the daemon must speak of the setting.
 func (c *Config) ruleFor(s Setting, daemon Role) (rule, bool) {
-	if honoured(s.Key, daemon) || c.isStockDefault(s) {
+	if c.isStockDefault(s) {
 		return rule{}, false
 	}
-	for _, r := range rules {
+	candidates := rules
+	if honoured(s.Key, daemon) {
+		candidates = valueRules
+	}
+	for _, r := range candidates {
 		if !r.covers(s.Key) || r.feature != "" && c.inUse(r.feature, daemon) || r.when != nil && !r.when(c, s) {
 			continue
 		}

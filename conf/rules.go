@@ -31,7 +31,7 @@ func (r rule) covers(key string) bool {
 	return slices.ContainsFunc(r.keys, func(pattern string) bool { return match(pattern, key) })
 }
 
-var rules = slices.Concat(dormantRules, refusalRules, executorRules, serviceRules, silentRules, noticeRules)
+var rules = slices.Concat(dormantRules, securityRules, refusalRules, executorRules, serviceRules, silentRules, noticeRules)
 
 // keys splits at white space. RM. and NM. stand for the daemons' prefixes.
 func keys(patterns string) []string {
@@ -99,9 +99,6 @@ func is(value string) func(*Config, Setting) bool {
 
 var refusalRules = []rule{
 	refuse(daemons, `hadoop.security.saslproperties.resolver.class`, "RPC has the same protection for every caller"),
-	refuse(daemons, `hadoop.http.authentication.type`, "web authentication is not supported"),
-	refuse(daemons, `hadoop.http.filter.initializers`, "Java web filters cannot run").onlyIf(hasUnknownFilter),
-	refuse(daemons, `yarn.http.policy`, "HTTPS is not supported").onlyIf(is("HTTPS_ONLY")),
 	refuse(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only, and ACLs are on").onlyIf(changesACLGroups),
 
 	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
@@ -113,19 +110,6 @@ var refusalRules = []rule{
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
 	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
-}
-
-// hasUnknownFilter reports a web filter that may restrict access by itself.
-// Stock's own do so only under keys that have rules of their own.
-func hasUnknownFilter(_ *Config, s Setting) bool {
-	stock := []string{
-		"org.apache.hadoop.http.lib.StaticUserWebFilter",
-		"org.apache.hadoop.security.AuthenticationFilterInitializer",
-		"org.apache.hadoop.yarn.server.security.http.RMAuthenticationFilterInitializer",
-		"org.apache.hadoop.security.HttpCrossOriginFilterInitializer",
-		"org.apache.hadoop.security.authentication.server.ProxyUserAuthenticationFilterInitializer",
-	}
-	return slices.ContainsFunc(SplitList(s.Value), func(class string) bool { return !slices.Contains(stock, class) })
 }
 
 func changesACLGroups(c *Config, s Setting) bool {

@@ -247,7 +247,7 @@ func (d *Daemon) serve(ctx context.Context, cfg *conf.Config) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(d.rpc) })
-	group.Go(func() error { return httpd.Serve(ctx, d.web, rest, n.log) })
+	group.Go(func() error { return httpd.ServeTLS(ctx, d.web, d.authority.WebTLS(), rest, n.log) })
 	group.Go(func() error {
 		err := t.run(ctx)
 		_ = server.Close()

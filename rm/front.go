@@ -89,7 +89,7 @@ func (f *front) serveActive(ctx context.Context, s *services) error {
 	mux.Handle("/ws/", rest.New(rm))
 	mux.Handle("/proxy/", masters.Sandboxed())
 	mountPages(mux, rm)
-	return f.serve(ctx, mux, masters)
+	return f.serve(ctx, f.withTokens(s, mux), masters)
 }
 
 // serve answers what even a standby answers for itself, and leaves the rest of each port to a handler.
@@ -106,7 +106,7 @@ func (f *front) serve(ctx context.Context, main, masters http.Handler) error {
 		gated = timeline.WithCollector(gated)
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return httpd.Serve(ctx, f.port, gated, f.log) })
-	tasks.Go(func() error { return httpd.Serve(ctx, f.proxyPort, f.Gate.Wrap(masters), f.log) })
+	tasks.Go(func() error { return httpd.ServeTLS(ctx, f.port, f.Auth.WebTLS(), f.passingTokens(main, gated), f.log) })
+	tasks.Go(func() error { return httpd.ServeTLS(ctx, f.proxyPort, f.Auth.WebTLS(), f.Gate.Wrap(masters), f.log) })
 	return tasks.Wait()
 }

@@ -69,8 +69,8 @@ func (c *candidate) draft(ctx context.Context, cfg *conf.Config, records *store.
 		log.Error("passing over a damaged record in the state store", "error", why)
 	}
 	webAddress := c.ports.of(conf.RMWebAddress).Advertised().String()
-	settings.cluster.WebURL = "http://" + webAddress
-	settings.cluster.ProxyURL = "http://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
+	settings.cluster.WebURL = conf.WebScheme(cfg) + "://" + webAddress
+	settings.cluster.ProxyURL = conf.WebScheme(cfg) + "://" + cmp.Or(conf.RMWebProxy.Get(cfg), webAddress)
 	settings.cluster.Publishing = c.level
 	books := settings.openBooks(state)
 

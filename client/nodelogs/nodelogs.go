@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
@@ -32,20 +33,15 @@ type Client struct {
 	http   *http.Client
 	scheme string
 	user   string
+	doAs   string
 }
 
-// NewClient returns a client that names user to the nodes' access checks.
+// NewClient returns a client that shows the nodes the process's Kerberos login, or else names user to them.
 func NewClient(cfg *conf.Config, user string) *Client {
-	c := &Client{scheme: "http", user: user, http: &http.Client{Transport: &http.Transport{
-		DialContext:           (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
-		ResponseHeaderTimeout: answerTimeout,
-		MaxConnsPerHost:       connsPerNode,
-		MaxIdleConnsPerHost:   connsPerNode,
-	}}}
-	if strings.EqualFold(cfg.Get("yarn.http.policy"), "HTTPS_ONLY") {
-		c.scheme = "https"
-	}
-	return c
+	transport := secrets.Transport(cfg)
+	transport.ResponseHeaderTimeout, transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost = answerTimeout, connsPerNode, connsPerNode
+	login, _ := auth.UserOptions(cfg) // without a ticket, a node that wants one says so
+	return &Client{scheme: conf.WebScheme(cfg), user: user, doAs: login.DoAs, http: auth.HTTPClientOn(transport, login.Kerberos)}
 }
 
 // WithoutRedirects keeps the client from following a node to a log server, and returns it.
@@ -155,6 +151,9 @@ func (l *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 
 func (c *Client) get(ctx context.Context, u url.URL, accept string, query url.Values) (io.ReadCloser, error) {
 	query.Set("user.name", c.user)
+	if c.doAs != "" {
+		query.Set("doAs", c.doAs)
+	}
 	u.RawQuery = query.Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {

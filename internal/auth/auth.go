@@ -7,6 +7,7 @@ package auth
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,6 +28,8 @@ type Authority struct {
 	nodes       kerberos.Principal // who may register; zero if that is not set
 	server      hadooprpc.ServerOptions
 	client      hadooprpc.ClientOptions
+	webLogin    *WebLogin
+	webTLS      *tls.Config
 
 	admins  atomic.Pointer[ACL]
 	groups  atomic.Pointer[groupMapping]
@@ -42,6 +45,9 @@ func NewDaemon(cfg *conf.Config, daemon conf.Role, log *slog.Logger) (*Authority
 		return nil, err
 	}
 	a, err := assemble(cfg, client, log)
+	if err == nil {
+		err = a.openWeb(cfg)
+	}
 	if err != nil || client.Kerberos == nil {
 		return a, err
 	}

@@ -129,17 +129,20 @@ func UserOptions(cfg *conf.Config) (opts hadooprpc.ClientOptions, err error) {
 
 // shortNames returns the mapping from principals to users.
 func shortNames(cfg *conf.Config) (func(string) (string, error), error) {
-	text := conf.AuthToLocal.Get(cfg)
-	if text == "" && !Secure(cfg) {
+	if !conf.AuthToLocal.IsSet(cfg) && !Secure(cfg) {
 		return firstComponent, nil
 	}
+	return readRules(cfg, conf.AuthToLocal)
+}
+
+func readRules(cfg *conf.Config, key conf.Key[string]) (func(string) (string, error), error) {
 	realm := ""
 	if krb5, err := KerberosConfig(cfg); err == nil { // a login reports what is wrong with it
 		realm = krb5.DefaultRealm()
 	}
-	rules, err := kerberos.ParseRules(cmp.Or(text, "DEFAULT"), realm, conf.AuthToLocalMechanism.Get(cfg) == "mit")
+	rules, err := kerberos.ParseRules(cmp.Or(key.Get(cfg), "DEFAULT"), realm, conf.AuthToLocalMechanism.Get(cfg) == "mit")
 	if err != nil {
-		return nil, conf.AuthToLocal.Errorf(cfg, "%w", err)
+		return nil, key.Errorf(cfg, "%w", err)
 	}
 	return rules.ShortName, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
 )
 
@@ -20,8 +21,6 @@ const (
 // bodyTimeout frees the connection of a caller who never finishes a body.
 const bodyTimeout = time.Minute
 
-const giveName = "add ?user.name=YOUR_NAME to the address"
-
 // A Gate stands before all that a web port serves. It says who each request is
 // from, and refuses a change that has no name or comes from another origin's page.
 type Gate struct {
@@ -31,6 +30,7 @@ type Gate struct {
 	staticUser string
 	cors       *cors // nil while it is off
 	sameOrigin http.CrossOriginProtection
+	tokens     func(identifier []byte) (hadooprpc.TokenLogin, error) // nil if none logs in
 }
 
 // NewGate reads a daemon's settings. Pages from mastersPort, which is 0 if
@@ -45,11 +45,16 @@ func NewGate(cfg *conf.Config, keys conf.WebKeys, authority *auth.Authority, mas
 // Wrap puts the gate before a handler. There the request's context carries its
 // caller as an RPC call's does; see [User] and [Anonymous].
 func (g *Gate) Wrap(next http.Handler) http.Handler {
-	frames, anonymousReads := g.keys.FrameOptions.Get(g.cfg), conf.WebAnonymousReads.Get(g.cfg)
+	frames, methods := g.keys.FrameOptions.Get(g.cfg), g.keys.Methods.Get(g.cfg)
 	guardFrames := conf.WebFrameGuard.Get(g.cfg)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if w.Header().Del("X-Frame-Options"); guardFrames {
 			w.Header().Set("X-Frame-Options", frames)
+		}
+		if !slices.ContainsFunc(methods, func(m string) bool { return strings.EqualFold(m, r.Method) || strings.EqualFold(m, "ALL") }) {
+			w.Header().Set("Allow", strings.ToUpper(strings.Join(methods, ", ")))
+			http.Error(w, r.Method+" is not among "+g.keys.Methods.Name(), http.StatusMethodNotAllowed)
+			return
 		}
 		g.cors.answer(w, r)
 		if r = g.identify(w, r); r == nil {
@@ -57,8 +62,8 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 		}
 		switch {
 		case r.Method == http.MethodOptions && r.Header.Get("Origin") != "": // a preflight never has a name
-		case Anonymous(r) && !anonymousReads && r.URL.Path != HealthPath && r.URL.Path != ReadyPath:
-			unauthorized(w, r, "Authentication required: "+giveName)
+		case Anonymous(r) && g.needsName(r):
+			g.unauthorized(w, r, "Authentication required")
 		case r.Method == http.MethodOptions, g.lacksCSRFHeader(w, r):
 		case r.Method == http.MethodGet, r.Method == http.MethodHead, g.admitsChange(w, r):
 			next.ServeHTTP(w, r)
@@ -66,17 +71,12 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 	})
 }
 
-func unauthorized(w http.ResponseWriter, r *http.Request, message string) {
-	w.Header().Set("WWW-Authenticate", "PseudoAuth")
-	Error(w, r, Unauthorized, message)
-}
-
 func (g *Gate) admitsChange(w http.ResponseWriter, r *http.Request) bool {
 	switch {
 	case g.sameOrigin.Check(r) != nil && !g.cors.mayChange(r):
 		Error(w, r, Forbidden, fmt.Sprintf("a page of another origin may change nothing here unless %s names that origin", conf.CORSOrigins.Name()))
-	case Anonymous(r) && !conf.WebAnonymousChanges.Get(g.cfg):
-		unauthorized(w, r, "A change needs a user's name: "+giveName)
+	case Anonymous(r) && (!g.takesClaims() || !conf.WebAnonymousChanges.Get(g.cfg)):
+		g.unauthorized(w, r, "A change needs a user's name")
 	default:
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a test's writer has none
 		return true
@@ -98,7 +98,7 @@ func (g *Gate) lacksCSRFHeader(w http.ResponseWriter, r *http.Request) bool {
 func (g *Gate) AdmitsAdmin(w http.ResponseWriter, r *http.Request) bool {
 	switch {
 	case Anonymous(r):
-		unauthorized(w, r, r.URL.Path+" is for administrators: "+giveName)
+		g.unauthorized(w, r, r.URL.Path+" is for administrators")
 	case !g.authority.IsAdmin(g.authority.Caller(r.Context())):
 		Error(w, r, Forbidden, fmt.Sprintf("User %s is unauthorized to access %s: %s does not list them", User(r), r.URL.Path, conf.AdminACL.Name()))
 	default:

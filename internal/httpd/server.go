@@ -3,6 +3,7 @@ package httpd
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -40,7 +41,15 @@ func NewServer(l net.Listener, handler http.Handler, log *slog.Logger) *http.Ser
 // Serve answers requests on l until ctx ends, gives those under way a moment
 // to finish, and closes l. It returns nil unless the listener failed.
 func Serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.Logger) error {
+	return ServeTLS(ctx, l, nil, handler, log)
+}
+
+// ServeTLS is [Serve] over TLS, unless config is nil.
+func ServeTLS(ctx context.Context, l net.Listener, config *tls.Config, handler http.Handler, log *slog.Logger) error {
 	server := NewServer(l, handler, log)
+	if config != nil {
+		l = tls.NewListener(l, config)
+	}
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()

@@ -27,7 +27,9 @@ func DelegationToken(r *http.Request) string {
 }
 
 // AcceptTokens lets a delegation token stand in for SPNEGO. It must come before any request.
-func (g *Gate) AcceptTokens(login func(identifier []byte) (hadooprpc.TokenLogin, error)) { g.tokens = login }
+func (g *Gate) AcceptTokens(login func(identifier []byte) (hadooprpc.TokenLogin, error)) {
+	g.tokens = login
+}
 
 // logIn fills in a caller who shows a token, a cookie or a ticket, and leaves any other nameless.
 func (g *Gate) logIn(w http.ResponseWriter, r *http.Request, login *auth.WebLogin, caller *hadooprpc.Caller) error {

@@ -91,7 +91,7 @@ func (s *server) describe(r *http.Request, id ids.Container, c Container) fields
 			logs = append(logs, f.Name)
 		}
 	}
-	link, size := url.URL{Scheme: "http", Host: r.Host, Path: logsPath + id.String() + "/" + c.User}, c.Status.GetCapability()
+	link, size := url.URL{Scheme: httpd.Scheme(r), Host: r.Host, Path: logsPath + id.String() + "/" + c.User}, c.Status.GetCapability()
 	return fields{
 		"id", id, "state", c.State, "exitCode", c.Status.GetExitStatus(), "diagnostics", diagnostics, "user", c.User,
 		"totalMemoryNeededMB", size.GetMemory(), "totalVCoresNeeded", size.GetVirtualCores(), "executionType", c.Status.GetExecutionType(),

@@ -284,6 +284,9 @@ func (c *Cluster) ContainerReport(by Caller, id ids.Container) (*pb.ContainerRep
 		return nil, yarnerr.ContainerNotFound.Errorf("Container with id '%s' doesn't exist in RM.", id)
 	}
 	pages := "http://" + k.node.address.HTTP
+	if strings.HasPrefix(c.cfg.WebURL, "https:") { // a cluster has one policy
+		pages = "https://" + k.node.address.HTTP
+	}
 	return &pb.ContainerReport{
 		ContainerId: id.Proto(), Resource: c.cfg.Types.Proto(k.size()), NodeId: k.node.address.ID.Proto(),
 		Priority: &pb.Priority{Priority: new(k.slot.Priority)}, CreationTime: millis(k.created), FinishTime: new(int64(0)),

@@ -18,12 +18,12 @@ func (c *Controller) newRedirect() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		if i := slices.Index(ids, c.scout.findActive(r.Context())); i >= 0 {
-			w.Header().Set("Location", "http://"+addresses[i]+r.URL.RequestURI())
+			w.Header().Set("Location", conf.WebScheme(c.Conf)+"://"+addresses[i]+r.URL.RequestURI())
 			w.WriteHeader(http.StatusTemporaryRedirect)
 			fmt.Fprintln(w, "This is standby RM. The redirect url is:", r.URL.RequestURI())
 			return
 		}
-		w.Header().Set("Refresh", fmt.Sprintf("%d;url=http://%s%s", refreshSeconds, r.Host, r.URL.RequestURI()))
+		w.Header().Set("Refresh", fmt.Sprintf("%d;url=%s://%s%s", refreshSeconds, conf.WebScheme(c.Conf), r.Host, r.URL.RequestURI()))
 		w.WriteHeader(http.StatusTemporaryRedirect)
 		fmt.Fprintf(w, "Can not find any active RM. Will retry in next %d seconds.\nHA Zookeeper Connection State: %s\n",
 			refreshSeconds, c.ZooKeeperState())

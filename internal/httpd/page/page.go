@@ -91,7 +91,8 @@ func (s *Site) Render(w http.ResponseWriter, r *http.Request, p Page) {
 		Viewer, Nonce string
 		Assets        assetURLs
 		Query         Query
-	}{p, s, s.Viewer(r), nonce, urls(), QueryOf(r)})
+		MayClaim      bool
+	}{p, s, s.Viewer(r), nonce, urls(), QueryOf(r), httpd.MayClaim(r)})
 	if err != nil {
 		slog.Error("cannot render a page", "path", r.URL.Path, "error", err)
 		http.Error(w, "cannot render the page: "+err.Error(), http.StatusInternalServerError)

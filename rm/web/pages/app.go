@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/internal/httpd/page"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -102,7 +103,7 @@ func (s *server) app(w http.ResponseWriter, r *http.Request, id ids.App) {
 			v.MasterUI = v.Report.GetTrackingUrl()
 		}
 	}
-	if anonymous := s.Viewer(r) == ""; conf.PageActions.Get(s.rm.Conf) && v.Modifiable {
+	if anonymous := s.Viewer(r) == ""; conf.PageActions.Get(s.rm.Conf) && v.Modifiable && (!anonymous || httpd.MayClaim(r)) {
 		v.Kill = &killForm{anonymous && !conf.WebAnonymousChanges.Get(s.rm.Conf), conf.RMWeb.CSRFHeader.Get(s.rm.Conf)}
 	}
 	s.Render(w, r, page.Page{Template: appTemplate, Title: v.Name(), Section: appsSection.Text, Live: true, Data: &v})

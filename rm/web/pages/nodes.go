@@ -58,11 +58,11 @@ func (n *nodeRow) Offers() bool {
 }
 
 // OwnPages leads to the NodeManager's pages, if it is registered.
-func (n *nodeRow) OwnPages() string {
+func (n *nodeRow) OwnPages(scheme string) string {
 	if !n.Offers() && n.State != pb.NodeState_NS_UNHEALTHY {
 		return ""
 	}
-	return (&url.URL{Scheme: "http", Host: n.HTTP, Path: "/node"}).String()
+	return (&url.URL{Scheme: scheme, Host: n.HTTP, Path: "/node"}).String()
 }
 
 func (n *nodeRow) urgency() int {
@@ -193,7 +193,7 @@ func (s *server) node(w http.ResponseWriter, r *http.Request, id ids.Node) {
 	}))
 	n := newNodeRow(row)
 	s.Render(w, r, page.Page{Template: nodeTemplate, Title: n.Name(), Section: nodesSection.Text, Live: true, Data: map[string]any{
-		"Node": n, "Capacity": s.describe(n.Capacity), "Attributes": s.rm.NodeAttributes(id.Host),
+		"Node": n, "Scheme": conf.WebScheme(s.rm.Conf), "Capacity": s.describe(n.Capacity), "Attributes": s.rm.NodeAttributes(id.Host),
 		"Table": page.NewTable(page.QueryOf(r), tenants, rowsPerPage),
 	}})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
 )
 
 var errForbidden = errors.New("the proxy does not forward there")
@@ -37,10 +38,12 @@ func newTransport(cfg *conf.Config, o Options) *http.Transport {
 	d.connect = func(ctx context.Context, from netip.Addr, to netip.AddrPort) (net.Conn, error) {
 		return (&net.Dialer{Timeout: timeout}).DialTCP(ctx, "tcp", netip.AddrPortFrom(from, 0), to)
 	}
-	return &http.Transport{
-		DialContext: d.dial, ResponseHeaderTimeout: timeout, TLSHandshakeTimeout: timeout, DisableCompression: true,
+	transport := &http.Transport{
+		DialContext: d.dial, ResponseHeaderTimeout: timeout, DisableCompression: true,
 		MaxIdleConns: 64, MaxIdleConnsPerHost: 6, IdleConnTimeout: 20 * time.Second, MaxResponseHeaderBytes: 64 << 10,
 	}
+	secrets.DialTLS(transport, cfg)
+	return transport
 }
 
 func (d dialer) dial(ctx context.Context, _, address string) (net.Conn, error) {

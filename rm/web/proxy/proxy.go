@@ -16,6 +16,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +66,7 @@ func viaGateway(r *http.Request) bool {
 
 // onPort returns the origin of another port, under the name by which the client knows this host.
 func onPort(r *http.Request, port int) string {
-	return "http://" + net.JoinHostPort((&url.URL{Host: r.Host}).Hostname(), strconv.Itoa(port))
+	return httpd.Scheme(r) + "://" + net.JoinHostPort((&url.URL{Host: r.Host}).Hostname(), strconv.Itoa(port))
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -91,7 +92,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, home string) {
 		http.Error(w, fmt.Sprintf("Application %s could not be found in RM or history server", id), http.StatusNotFound)
 		return
 	}
-	base, registered := trackingURL(app.GetOriginalTrackingUrl())
+	base, registered := trackingURL(app.GetOriginalTrackingUrl(), httpd.Scheme(r))
 	switch {
 	case !app.Viewable:
 		http.Error(w, fmt.Sprintf("User %s does not have privilege to see this application %s", by.Name, id), http.StatusForbidden)
@@ -103,6 +104,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, home string) {
 		http.Redirect(w, r, strings.TrimSuffix(cluster.ProxyPath(id)+"/"+rest+"?"+r.URL.RawQuery, "?"), http.StatusFound)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPut && r.Method != http.MethodPost:
 		http.Error(w, "the proxy forwards GET, HEAD, PUT and POST", http.StatusMethodNotAllowed)
+	case p.warns(w, r, id, app.GetUser()):
 	default:
 		p.forward(w, r, master{id, base}, below(base, rest, r.URL))
 	}
@@ -113,12 +115,12 @@ func hasEnded(state pb.YarnApplicationState) bool {
 }
 
 // trackingURL reads what a master registered, which may lack its scheme.
-func trackingURL(text string) (*url.URL, bool) {
+func trackingURL(text, scheme string) (*url.URL, bool) {
 	if text == "N/A" {
 		return nil, false
 	}
 	if !strings.Contains(text, "://") {
-		text = "http://" + text
+		text = scheme + "://" + text
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -142,7 +144,7 @@ func below(base *url.URL, rest string, asked *url.URL) *url.URL {
 	var query []string
 	for pair := range strings.SplitSeq(base.RawQuery+"&"+asked.RawQuery, "&") {
 		name, _, _ := strings.Cut(pair, "=")
-		if name, _ = url.QueryUnescape(name); pair != "" && name != "user.name" && !strings.EqualFold(name, "doAs") {
+		if name, _ = url.QueryUnescape(name); pair != "" && !slices.Contains([]string{"user.name", httpd.TokenParameter, approvedParameter}, name) && !strings.EqualFold(name, "doAs") {
 			query = append(query, pair)
 		}
 	}

@@ -9,7 +9,7 @@ func FuzzARequestStaysAtItsMaster(f *testing.F) {
 	f.Add("worker:4040/ui/", "/../..//@other/%2e%2e/?user.name=x")
 	f.Add("https://u:p@worker?a=1#b", "/x")
 	f.Fuzz(func(t *testing.T, registered, asked string) {
-		base, ok := trackingURL(registered)
+		base, ok := trackingURL(registered, "http")
 		request, err := url.ParseRequestURI(asked)
 		if !ok || err != nil {
 			return

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -113,7 +114,7 @@ func (v appView) describe(d cluster.AppDetails) fields {
 			ui = "ApplicationMaster"
 		}
 		if link = d.GetTrackingUrl(); d.GetTrackingUrl() != "N/A" && !strings.Contains(d.GetTrackingUrl(), "://") {
-			link = "http://" + d.GetTrackingUrl()
+			link = conf.WebScheme(v.Conf) + "://" + d.GetTrackingUrl()
 		}
 	}
 	f := v.space
@@ -123,7 +124,7 @@ func (v appView) describe(d cluster.AppDetails) fields {
 		"progress", 100*d.GetProgress(), "trackingUI", ui, "trackingUrl", link, "diagnostics", d.GetDiagnostics(),
 		"clusterId", v.ID, "rmClusterId", httpd.Unless(!d.Viewable, v.clusterID), "applicationType", d.GetApplicationType(),
 		"applicationTags", strings.Join(d.GetApplicationTags(), ","), "priority", d.GetPriority().GetPriority())
-	f = v.addUsage(addRun(f, d), d)
+	f = v.addUsage(v.addRun(f, d), d)
 	if len(d.Asks) > 0 && !v.omits[partAsks] {
 		f = append(f, "resourceRequests", httpd.Each(d.Asks, v.ask))
 	}
@@ -149,7 +150,7 @@ func (v appView) describe(d cluster.AppDetails) fields {
 }
 
 // addRun adds when and where the application runs.
-func addRun(f fields, d cluster.AppDetails) fields {
+func (v appView) addRun(f fields, d cluster.AppDetails) fields {
 	if !d.Viewable {
 		return append(f, "startedTime", 0, "launchTime", 0, "finishedTime", 0, "elapsedTime", 0, "masterNodeId", "")
 	}
@@ -157,7 +158,7 @@ func addRun(f fields, d cluster.AppDetails) fields {
 		"elapsedTime", elapsed(d.GetStartTime(), d.GetFinishTime()))
 	node := ""
 	if m := d.Master; m != nil {
-		f, node = append(f, "amContainerLogs", logsLink(m, d.GetUser()), "amHostHttpAddress", m.Node.HTTP), m.Node.ID.String()
+		f, node = append(f, "amContainerLogs", v.logsLink(m, d.GetUser()), "amHostHttpAddress", m.Node.HTTP), m.Node.ID.String()
 	}
 	if d.GetHost() != "N/A" && d.GetRpcPort() != -1 {
 		f = append(f, "amRPCAddress", fmt.Sprint(d.GetHost(), ":", d.GetRpcPort()))
@@ -167,8 +168,8 @@ func addRun(f fields, d cluster.AppDetails) fields {
 
 func elapsed(start, finish int64) int64 { return max(cmp.Or(finish, time.Now().UnixMilli())-start, 0) }
 
-func logsLink(master *cluster.Grant, user string) string {
-	return "http://" + master.Node.HTTP + "/node/containerlogs/" + master.ID.String() + "/" + url.PathEscape(user)
+func (s server) logsLink(master *cluster.Grant, user string) string {
+	return conf.WebScheme(s.Conf) + "://" + master.Node.HTTP + "/node/containerlogs/" + master.ID.String() + "/" + url.PathEscape(user)
 }
 
 func (v appView) addUsage(f fields, d cluster.AppDetails) fields {

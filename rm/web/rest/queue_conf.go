@@ -89,7 +89,7 @@ func (s server) validateQueueConf(r *http.Request) (answer, error) {
 // formatQueueConf is a GET in stock, so the gate has not judged it as a change.
 func (s server) formatQueueConf(r *http.Request) (answer, error) {
 	if httpd.Anonymous(r) || httpd.FromBrowser(r) {
-		return nil, httpd.Forbidden.Errorf("This call is a change: it needs ?user.name=YOUR_NAME, and may not come from a browser")
+		return nil, httpd.Forbidden.Errorf("This call is a change: it needs a login or ?user.name=YOUR_NAME, and may not come from a browser")
 	}
 	if err := s.QueueStore.Format(r.Context()); err != nil {
 		return nil, refusal(err.Error())

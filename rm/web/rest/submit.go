@@ -58,7 +58,7 @@ func (s server) submit(r *http.Request) (answer, error) {
 	if _, err := s.Submit(r.Context(), &pb.SubmitApplicationRequest{ApplicationSubmissionContext: submission}); err != nil {
 		return nil, httpd.BadRequest.Errorf("%v", err)
 	}
-	at := url.URL{Scheme: "http", Host: r.Host, Path: Prefix + "/apps/" + id.String()}
+	at := url.URL{Scheme: httpd.Scheme(r), Host: r.Host, Path: Prefix + "/apps/" + id.String()}
 	return httpd.Text{Status: http.StatusAccepted, Location: at.String()}, nil
 }
 
