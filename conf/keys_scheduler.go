@@ -117,7 +117,10 @@ var (
 	ResourceTypeIncrement = String("yarn.resource-types.*.increment-allocation", "")
 )
 
-const preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
+const (
+	preemptionPrefix         = "yarn.resourcemanager.monitor.capacity.preemption."
+	priorityPreemptionPrefix = CapacityPrefix + "ordering-policy.priority-utilization.underutilized-preemption."
+)
 
 // Preemption by the Capacity scheduler.
 var (
@@ -137,6 +140,19 @@ var (
 	PreemptionWithinOrder  = Enum(preemptionPrefix+"intra-queue-preemption.preemption-order-policy", "userlimit_first", "priority_first")
 	QueuePreemptionOff     = Bool(CapacityPrefix+"*.disable_preemption", false)
 	QueuePreemptsNotWithin = Bool(CapacityPrefix+"*.intra-queue-preemption.disable_preemption", false)
+
+	PreemptionCautious       = Bool(preemptionPrefix+"conservative-drf", false)
+	PreemptionCautiousWithin = Bool(preemptionPrefix+"intra-queue-preemption.conservative-drf", true)
+	PreemptionClearsNodes    = Bool(preemptionPrefix+"select_based_on_reserved_containers", true)
+	PreemptionCountsReserved = Bool(preemptionPrefix+"additional_res_balance_based_on_reserved_containers", false)
+	PreemptionBalances       = Bool(preemptionPrefix+"preemption-to-balance-queue-after-satisfied.enabled", false)
+	PreemptionBalanceGrace   = Duration(preemptionPrefix+"preemption-to-balance-queue-after-satisfied.max-wait-before-kill", 5*time.Minute, time.Millisecond)
+
+	PreemptsByPriority         = Bool(priorityPreemptionPrefix+"enabled", false)
+	PreemptsByPriorityAfter    = Duration(priorityPreemptionPrefix+"reserved-container-delay-ms", time.Minute, time.Millisecond)
+	PreemptsByPriorityAnywhere = Bool(priorityPreemptionPrefix+"allow-move-reservation", false)
+
+	QueueRefreshInterval = Duration(CapacityPrefix+"queue.auto.refresh.monitoring-interval", 5*time.Second, time.Millisecond, AtLeast(time.Millisecond))
 )
 
 // Preemption by the Fair scheduler.
@@ -145,6 +161,7 @@ var (
 	FairReservesFrom       = Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, AtLeast(0.0))
 	FairPreemptsFrom       = Float(fairPrefix+"preemption.cluster-utilization-threshold", 0.8)
 	FairPreemptionGrace    = Duration(fairPrefix+"waitTimeBeforeKill", 15*time.Second, time.Millisecond)
+	FairPreemptionRespite  = Duration(fairPrefix+"waitTimeBeforeNextStarvationCheck", 10*time.Second, time.Millisecond)
 	FairPreemptionInterval = Duration(fairPrefix+"update-interval-ms", 500*time.Millisecond, time.Millisecond)
 	FairPreemptsMasters    = Bool(fairPrefix+"am.preemption", true)
 	FairQueueLosesMasters  = Bool(fairPrefix+"am.preemption.*", true)

@@ -40,6 +40,7 @@ func newCore(books *cluster.Cluster, records *store.Store, launcher *launcher, l
 
 // run gives the cluster its turns for deadlines until ctx ends.
 func (k *core) run(ctx context.Context) {
+	k.attachStepper(ctx)
 	for {
 		select {
 		case <-k.alarm.C:

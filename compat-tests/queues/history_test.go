@@ -17,9 +17,6 @@ type workload struct {
 	unit          resource.Vector // nodes are multiples of it
 	nodes         int
 	priorities    bool
-	// oneLender has all applications but the largest shrink before each event, so that the Fair
-	// scheduler's preemption has no choice of victim.
-	oneLender bool
 }
 
 const (
@@ -29,13 +26,13 @@ const (
 
 // play submits, grows, shrinks and kills applications on a cluster that grows.
 func (w workload) play(r *recorder) {
+	if (setup{settings: r.Settings}).preemptsNodeByNode() {
+		w.nodes = 1
+	}
 	perNode := (24 + w.random.IntN(40)) / w.nodes
 	units := slices.Repeat([]int{perNode}, w.nodes)
 	r.play(step{Verb: join, Count: w.nodes, Size: w.unit.Times(int64(perNode))})
 	for event := range historyEvents {
-		if w.oneLender {
-			w.leaveOneLender(r)
-		}
 		i, running := w.pickRunning(r)
 		switch choice := w.random.IntN(10); {
 		case event < 6 || choice < 3 || !running:
@@ -52,22 +49,6 @@ func (w workload) play(r *recorder) {
 			r.play(step{Verb: want, Subject: i, Count: greedy})
 		}
 		w.startMasters(r)
-	}
-}
-
-func (w workload) leaveOneLender(r *recorder) {
-	if len(r.apps) == 0 {
-		return
-	}
-	largest := slices.MaxFunc(r.apps, func(a, b *app) int { return len(a.tasks) - len(b.tasks) })
-	for i, a := range r.apps {
-		if a != largest && a.master != nil && !a.ended && a.wants > 0 {
-			r.play(step{Verb: want, Subject: i})
-			r.play(step{Verb: finish, Subject: i, Count: len(a.tasks)})
-		}
-	}
-	if largest.master != nil && !largest.ended && largest.wants < greedy {
-		r.play(step{Verb: want, Subject: slices.Index(r.apps, largest), Count: greedy})
 	}
 }
 

@@ -49,7 +49,7 @@ func TestHostLocalShareIsNoLowerThanStocks(t *testing.T) {
 			var ours locality
 			for interval, punctual := 100*time.Millisecond, false; !punctual; interval *= 2 {
 				s.settings[heartbeatKey] = fmt.Sprint(interval.Milliseconds())
-				ours, punctual = runBusyCluster(t, bobbinManager{}, s, interval)
+				ours, punctual = runBusyCluster(t, &bobbinManager{}, s, interval)
 			}
 			t.Logf("host-local: stock %v, Bobbin %v", theirs, ours)
 			if ours.share() < theirs.share() || ours.grants < theirs.grants*9/10 {

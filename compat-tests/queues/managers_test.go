@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/rm"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -38,7 +41,9 @@ type setup struct {
 	files    map[string]string // by name, written over those of the settings
 }
 
-func (s setup) preemptsByChance() bool { return s.settings[fairKeys+"preemption"] == "true" }
+// preemptsNodeByNode is true where the victim depends on which containers share a node, which stock
+// leaves to the order of heartbeats.
+func (s setup) preemptsNodeByNode() bool { return s.settings[fairKeys+"preemption"] == "true" }
 
 // A manager is one kind of ResourceManager, which runs for one test at a time.
 type manager interface {
@@ -46,6 +51,10 @@ type manager interface {
 	start(t *testing.T, s setup) (addresses harness.Settings, err error)
 	// catchUp returns once it has acted on all calls so far.
 	catchUp(t *testing.T)
+	// grantedMore catches up, and reports whether more heartbeats might bring more grants.
+	grantedMore(t *testing.T) bool
+	// preempt warns and kills the containers of one round, or returns why it cannot.
+	preempt(t *testing.T) error
 }
 
 // write lays the setup out, with addresses of its own.
@@ -120,7 +129,7 @@ func (m *stockManager) start(t *testing.T, s setup) (harness.Settings, error) {
 
 func (m *stockManager) catchUp(t *testing.T) { harness.Check(t, m.do(t, "catch-up")) }
 
-// grantedMore catches up, and reports whether there has been a grant since the last such call.
+// grantedMore reports whether there has been a grant since the last such call.
 func (m *stockManager) grantedMore(t *testing.T) bool {
 	err := m.do(t, "grants")
 	if err != nil && err.Error() != "more" {
@@ -129,21 +138,46 @@ func (m *stockManager) grantedMore(t *testing.T) bool {
 	return err != nil
 }
 
-// bobbinManager runs our binary as it is.
-type bobbinManager struct{}
-
-func (bobbinManager) start(t *testing.T, s setup) (addresses harness.Settings, refusal error) {
-	dir := harness.TempDir(t, "bobbin")
-	addresses = s.write(t, dir)
-	rm := harness.Cmd{Args: []string{harness.Binary(t), "resourcemanager", "--conf", dir}}.Start(t)
-	harness.Eventually(t, "the ResourceManager", func() error {
-		if rm.Exited() {
-			refusal = errors.New(rm.Output())
-			return nil
-		}
-		return harness.GetJSON("http://"+addresses[rmKeys+"webapp.address"]+"/ws/v1/cluster/info", new(any))
-	})
-	return addresses, refusal
+func (m *stockManager) preempt(t *testing.T) error {
+	err := m.do(t, "preempt")
+	if err != nil && !strings.HasPrefix(err.Error(), "stock") {
+		t.Fatal(err)
+	}
+	return err
 }
 
-func (bobbinManager) catchUp(*testing.T) {}
+// bobbinManager runs our ResourceManager in this process.
+type bobbinManager struct {
+	stepper *rm.Stepper
+}
+
+func (m *bobbinManager) start(t *testing.T, s setup) (harness.Settings, error) {
+	dir := harness.TempDir(t, "bobbin")
+	addresses := s.write(t, dir)
+	cfg, err := conf.Load(t.Context(), dir, conf.ResourceManager)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stepper := rm.WithStepper(t.Context())
+	daemon, err := rm.Start(ctx, cfg, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	m.stepper = stepper
+	t.Cleanup(func() { harness.Check(t, daemon.Wait()) })
+	return addresses, nil
+}
+
+func (m *bobbinManager) catchUp(t *testing.T) { harness.Check(t, m.stepper.CatchUp(t.Context())) }
+
+func (m *bobbinManager) grantedMore(t *testing.T) bool {
+	m.catchUp(t)
+	return false
+}
+
+func (m *bobbinManager) preempt(t *testing.T) error {
+	for range 2 { // the first only warns
+		harness.Check(t, m.stepper.Preempt(t.Context()))
+	}
+	return nil
+}

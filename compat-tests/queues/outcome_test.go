@@ -54,18 +54,13 @@ func (o outcome) use() map[string]resource.Vector {
 }
 
 // disagreements lists the applications that the other outcome has not placed, started or ended in
-// the same way, and the use that is off.
+// the same way, and the queues and users whose use there differs by more than the largest container.
 func (o outcome) disagreements(other outcome) (list []string) {
 	for i, h := range o {
 		if other[i].Queue != h.Queue || (other[i].Containers > 0) != (h.Containers > 0) {
 			list = append(list, fmt.Sprintf("application %d: %v, not %v", i, other[i], h))
 		}
 	}
-	return append(list, o.useThatIsOff(other)...)
-}
-
-// useThatIsOff lists the queues and users whose use in the other outcome differs by more than the largest container.
-func (o outcome) useThatIsOff(other outcome) (list []string) {
 	var container resource.Vector
 	for _, h := range o {
 		container = container.Max(h.Size)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
@@ -69,16 +67,14 @@ type recording struct {
 	Refusal  string
 	Queues   []string // as loaded
 	Steps    []step
-	// Cut says why the steps end early: after the next one, stock has no one state to compare with.
+	// Cut says why the steps end early: stock fails on the next one.
 	Cut string
 }
 
-// A recorder plays steps on stock, each to its end before the next. Stock grants when nodes call
-// and Bobbin when asked, so two events at once would be a race, and not the same one on both.
+// A recorder plays steps on stock.
 type recorder struct {
 	*rig
 	*recording
-	stock    *stockManager
 	preempts bool
 }
 
@@ -98,7 +94,7 @@ func record(t *testing.T, stock *stockManager, tr trial) *recording {
 			return
 		}
 		result.Queues = r.queues()
-		tr.history(&recorder{r, result, stock, tr.preempts})
+		tr.history(&recorder{r, result, tr.preempts})
 	}) {
 		t.FailNow()
 	}
@@ -114,49 +110,10 @@ func (r *recorder) play(s step) {
 	if r.Cut != "" {
 		return
 	}
-	r.do(s)
-	r.stock.catchUp(r.t)
-	r.untilStill(r.turn)
-	if r.preempts {
-		r.untilStill(r.preempt)
+	var err error
+	if s.Outcome, err = r.rig.play(s, r.preempts); err != nil {
+		r.Cut = err.Error()
+		return
 	}
-	if s.Outcome = r.outcome(); r.Cut == "" {
-		r.Steps = append(r.Steps, s)
-	}
-}
-
-func (r *recorder) preempt() {
-	before := r.outcome()
-	if err := r.stock.do(r.t, "preempt"); err != nil {
-		if r.Cut = err.Error(); !strings.HasPrefix(r.Cut, "stock") {
-			r.t.Fatal(err)
-		}
-	}
-	if r.turn(); !before.equal(r.outcome()) {
-		r.untilStill(r.turn)
-	}
-}
-
-// turn has the nodes call until stock grants no more, and then the masters.
-func (r *recorder) turn() {
-	for more := true; more; more = r.stock.grantedMore(r.t) {
-		r.beat()
-	}
-	r.round()
-}
-
-// untilStill repeats an action until it has changed nothing twice in a row.
-func (r *recorder) untilStill(action func()) {
-	seen := []outcome{r.outcome()}
-	for still := 0; still < 2 && r.Cut == ""; {
-		action()
-		switch now := r.outcome(); {
-		case now.equal(seen[len(seen)-1]):
-			still++
-		case slices.ContainsFunc(seen[:len(seen)/2], now.equal):
-			r.Cut = "stock preempts in circles"
-		default:
-			seen, still = append(seen, now), 0
-		}
-	}
+	r.Steps = append(r.Steps, s)
 }

@@ -34,6 +34,7 @@ type rig struct {
 
 	tokens    sync.Map // of the launched masters, by ids.App
 	preempted int
+	circles   int // steps after which preemption did not come to rest
 }
 
 // A job is what a user submits.

@@ -71,7 +71,6 @@ func siteHistory(file string) func(*recorder) {
 		}
 		leaves = leaves[:min(len(leaves), 6)]
 		w.queues = slices.Concat(leaves, leaves, leaves, []string{"default", oneOf(random, leaves...) + ".new", oneOf(random, r.Queues...) + ".new"})
-		w.oneLender = setup{settings: r.Settings}.preemptsByChance()
 		w.play(r)
 	}
 }

@@ -1,50 +1,61 @@
 package queues
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
 const (
-	preemptionInterval = 10 * time.Millisecond
-	preemptionKeys     = rmKeys + "monitor.capacity.preemption."
+	preemptionKeys = rmKeys + "monitor.capacity.preemption."
+	dayMS          = "86400000"
 )
 
-// These turn preemption on, without its waits.
+// These turn preemption on, without its waits. Its rounds are run on command.
 var (
 	capacityPreemption = harness.Settings{
 		rmKeys + "scheduler.monitor.enable":     "true",
-		preemptionKeys + "monitoring_interval":  fmt.Sprint(preemptionInterval.Milliseconds()),
+		preemptionKeys + "monitoring_interval":  dayMS,
 		preemptionKeys + "max_wait_before_kill": "0",
 	}
 	fairPreemption = harness.Settings{
 		fairKeys + "preemption":                        "true",
-		fairKeys + "update-interval-ms":                fmt.Sprint(preemptionInterval.Milliseconds()),
-		fairKeys + "waitTimeBeforeKill":                "0",
+		fairKeys + "update-interval-ms":                dayMS,
 		fairKeys + "waitTimeBeforeNextStarvationCheck": "0",
+		fairKeys + "waitTimeBeforeKill":                "0",
 	}
 )
+
+// rarePreemption gives some of Capacity's trials an option that few sites set.
+var rarePreemption = [12]harness.Settings{
+	5: {
+		preemptionKeys + "preemption-to-balance-queue-after-satisfied.enabled":              "true",
+		preemptionKeys + "preemption-to-balance-queue-after-satisfied.max-wait-before-kill": "0",
+	},
+	10: {preemptionKeys + "conservative-drf": "true", preemptionKeys + "intra-queue-preemption.conservative-drf": "false"},
+}
 
 // fullSet is the number of seeds in which every kind of limit must bind.
 const fullSet = 100
 
-// seeds is as many as $BOBBIN_QUEUE_SEEDS says, or else a few on which the two agree exactly.
+// seeds is as many as $BOBBIN_QUEUE_SEEDS says from $BOBBIN_QUEUE_FIRST_SEED on, or else a few.
 func seeds(t *testing.T) (list []int) {
 	if !wideRun {
 		return []int{4, 5, 6}
 	}
 	count, err := strconv.Atoi(os.Getenv("BOBBIN_QUEUE_SEEDS"))
 	harness.Check(t, err)
-	for seed := range count {
-		list = append(list, seed)
+	first, err := strconv.Atoi(cmp.Or(os.Getenv("BOBBIN_QUEUE_FIRST_SEED"), "0"))
+	harness.Check(t, err)
+	for i := range count {
+		list = append(list, first+i)
 	}
 	return list
 }
@@ -71,8 +82,9 @@ func TestSeededTrees(t *testing.T) {
 					root := randomTree(random, "root", 0)
 					w := randomWorkload(random, root)
 					s := kind.setup(random, root, len(w.sizes) > 1)
-					s.settings = s.settings.With(kind.preemption)
-					w.oneLender = s.preemptsByChance()
+					if s.settings = s.settings.With(kind.preemption); kind.name == "capacity-preempting" {
+						s.settings = s.settings.With(rarePreemption[seed%len(rarePreemption)])
+					}
 					total.run(t, stock, trial{s, kind.preemption != nil, w.play})
 				})
 			}

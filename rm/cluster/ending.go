@@ -18,8 +18,13 @@ func (c *Cluster) endAttempt(t *attempt, end ending) {
 	if end.state != attemptFinished {
 		t.trackingURL = c.appPage(t.app)
 	}
-	c.sched.EndAttempt(t.app.slot)
+	// A stopped master's place in the queue is given up together with its room. Otherwise the
+	// application that follows it would take whatever is free ahead of those who wait already.
+	if end.state == attemptFinished || t.state != attemptRunning && t.state != attemptLaunched || t.masterExited {
+		c.sched.EndAttempt(t.app.slot)
+	}
 	c.persist(c.attemptWrite(t), func(error) {
+		c.sched.EndAttempt(t.app.slot)
 		if end.state == attemptFinished && t.master != nil && !t.masterExited {
 			t.state = attemptFinishing // the master is left to tidy up and exit
 			c.heardFrom(t)

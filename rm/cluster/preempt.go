@@ -47,6 +47,15 @@ func (c *Cluster) preempt() {
 	}
 }
 
+// PreemptNow runs the next round ahead of its time.
+func (c *Cluster) PreemptNow() {
+	c.sched.HastenPreemption()
+	c.preempt()
+}
+
+// AtRest reports whether nothing waits to be stored or granted, so that a round would see all that has happened.
+func (c *Cluster) AtRest() bool { return len(c.unstored) == 0 && c.sched.AtRest(c.now) }
+
 func (c *Cluster) preemptionDue() bool {
 	next, ok := c.sched.NextPreemption()
 	return ok && !c.sharesUnknown() && !next.After(c.now)

@@ -103,3 +103,17 @@ func TestARunningApplicationSaysWhyItsAsksWait(t *testing.T) {
 	j.call(asking(5, gib(1)))
 	wantText(t, j.report().GetDiagnostics(), "Waiting for 2 containers of 1024 MB: ")
 }
+
+func TestAKilledApplicationGivesUpItsPlaceTogetherWithItsRoom(t *testing.T) {
+	s := newSimWith(t, map[string]string{
+		conf.CapacityPrefix + "root.queues": "default", conf.CapacityPrefix + "root.default.capacity": "100", conf.CapacityPrefix + "root.default.max-parallel-apps": "1",
+	})
+	s.addNode("n1", 4)
+	first, second := s.run(), s.submit()
+	_, err := s.Kill(alice, first.id, "")
+	s.must(err)
+	s.Schedule()
+	want(t, "whether the next has a master before the end is stored", s.apps[second.id].current().master != nil, false)
+	s.settle()
+	second.register()
+}

@@ -1,6 +1,7 @@
 package queueconf
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -13,31 +14,49 @@ type Preemption struct {
 	Enabled  bool
 	Interval time.Duration // between rounds
 	Grace    time.Duration // from the warning to the kill
+	Respite  time.Duration // under the Fair scheduler, from a kill for an application to the next warning for it
 
-	// A round takes Pace times what is owed, of which it counts no more than PerRound of the cluster.
-	PerRound, Pace float64
+	// A round takes Pace times what is owed, and no more than PerRound of the cluster.
+	Pace     float64
+	PerRound float32
 	// DeadZone is the fraction by which a queue may exceed its guarantee and be left alone.
 	DeadZone float64
 	// BusyFrom is the fraction of the cluster that must be in use.
-	BusyFrom float64
+	BusyFrom float32
+	// Cautious stops taking once any one resource is made up, and not only once all are.
+	Cautious, CautiousWithin bool
+
+	// ClearsNodes takes containers on the nodes that asks have reserved, and CountsReserved elsewhere too.
+	ClearsNodes, CountsReserved bool
+	// Balances goes on to even out what queues hold beyond their guarantees, after BalanceGrace.
+	Balances     bool
+	BalanceGrace time.Duration
+	ByPriority   PriorityPreemption
 
 	// Within a queue, once it uses WithinFrom of its guarantee, a round takes up to WithinUpTo of it.
-	WithinFrom, WithinUpTo float64
+	WithinFrom, WithinUpTo float32
 	// PriorityFirst lets a higher priority take from a user who is within the user limit.
 	PriorityFirst bool
+}
+
+// PriorityPreemption clears a node for a queue that is below its guarantee, from queues of lower priority.
+type PriorityPreemption struct {
+	Enabled bool
+	After   time.Duration // of holding a reservation
+	Moves   bool          // the reservation, if its node cannot be cleared
 }
 
 // Exposure is one queue's part in preemption.
 type Exposure struct {
 	Yields        bool // to other queues
 	YieldsWithin  bool // among its own applications
-	YieldsMasters bool
+	YieldsMasters bool // under the Fair scheduler
 
 	// Under the Fair scheduler, a queue preempts once it has been below its
 	// minimum for MinShareAfter, and an application once it has been below
 	// Threshold times its fair share for FairShareAfter.
 	MinShareAfter, FairShareAfter time.Duration
-	Threshold                     float64
+	Threshold                     float32
 
 	keepsWithin bool // here or above
 }
@@ -47,8 +66,12 @@ const forever = time.Duration(math.MaxInt64)
 func (t *Tree) readCapacityPreemption(cfg *conf.Config) {
 	t.Preemption = Preemption{
 		Interval: conf.PreemptionInterval.Get(cfg), Grace: conf.PreemptionGrace.Get(cfg),
-		PerRound: conf.PreemptionPerRound.Get(cfg), Pace: conf.PreemptionPace.Get(cfg), DeadZone: conf.PreemptionDeadZone.Get(cfg),
-		WithinFrom: conf.PreemptionWithinFrom.Get(cfg), WithinUpTo: conf.PreemptionWithinUpTo.Get(cfg),
+		PerRound: float32(conf.PreemptionPerRound.Get(cfg)), Pace: conf.PreemptionPace.Get(cfg), DeadZone: conf.PreemptionDeadZone.Get(cfg),
+		Cautious: conf.PreemptionCautious.Get(cfg), CautiousWithin: conf.PreemptionCautiousWithin.Get(cfg),
+		ClearsNodes: conf.PreemptionClearsNodes.Get(cfg), CountsReserved: conf.PreemptionCountsReserved.Get(cfg),
+		Balances: conf.PreemptionBalances.Get(cfg), BalanceGrace: cmp.Or(conf.PreemptionBalanceGrace.Get(cfg), conf.PreemptionGrace.Get(cfg)),
+		ByPriority: PriorityPreemption{conf.PreemptsByPriority.Get(cfg), conf.PreemptsByPriorityAfter.Get(cfg), conf.PreemptsByPriorityAnywhere.Get(cfg)},
+		WithinFrom: float32(conf.PreemptionWithinFrom.Get(cfg)), WithinUpTo: float32(conf.PreemptionWithinUpTo.Get(cfg)),
 		PriorityFirst: conf.PreemptionWithinOrder.Get(cfg) == "priority_first",
 	}
 	if !conf.SchedulerMonitorsOn.Get(cfg) {
@@ -76,13 +99,12 @@ func (s *section) readExposure() {
 	e.Yields = s.tree.Preemption.Enabled && !getOr(s, conf.QueuePreemptionOff, !above.Yields)
 	e.keepsWithin = getOr(s, conf.QueuePreemptsNotWithin, above.keepsWithin)
 	e.YieldsWithin = e.Yields && !e.keepsWithin && conf.PreemptionWithin.Get(s.cfg)
-	e.YieldsMasters = true
 }
 
 func fairPreemption(cfg *conf.Config) Preemption {
 	p := Preemption{
 		Enabled: conf.FairPreempts.Get(cfg), Interval: conf.FairPreemptionInterval.Get(cfg), Grace: conf.FairPreemptionGrace.Get(cfg),
-		PerRound: 1, Pace: 1, BusyFrom: conf.FairPreemptsFrom.Get(cfg),
+		Respite: conf.FairPreemptionRespite.Get(cfg), BusyFrom: float32(conf.FairPreemptsFrom.Get(cfg)),
 	}
 	p.Interval = max(p.Interval, 10*time.Millisecond)
 	return p
@@ -111,8 +133,9 @@ func readExposure(into *Exposure, e *element) (known bool, err error) {
 	case "fairsharepreemptiontimeout":
 		into.FairShareAfter = timeout(into.FairShareAfter)
 	case "fairsharepreemptionthreshold":
-		into.Threshold, err = conf.ParseFloat(e.text())
-		into.Threshold = min(max(into.Threshold, 0), 1)
+		var threshold float64
+		threshold, err = conf.ParseFloat(e.text())
+		into.Threshold = float32(min(max(threshold, 0), 1))
 	case "allowpreemptionfrom":
 		into.Yields = into.Yields && strings.EqualFold(e.text(), "true")
 	default:

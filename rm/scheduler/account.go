@@ -24,7 +24,7 @@ type account struct {
 	onlyWaiting    bool   // it has such applications, and no others
 }
 
-// ratioUnit makes shares whole numbers, whose sums don't drift.
+// ratioUnit makes shares whole numbers, whose sums don't drift. Each has stock's single precision.
 const ratioUnit = 1 << 44
 
 // users is what a leaf's user limit is computed from.
@@ -66,7 +66,7 @@ func (u *account) updateRatio() {
 }
 
 func (p *partition) ratioOf(used *resource.Vector) int64 {
-	return int64(min(p.calc.Share(*used, p.total), 1<<10) * ratioUnit)
+	return int64(float32(min(p.calc.Share(*used, p.total), 1<<10)) * ratioUnit)
 }
 
 func (u *account) active() bool { return u.asking > 0 && !u.lapsed }
@@ -157,23 +157,13 @@ func (u *account) overLimit() bool {
 // limit is the Capacity scheduler's user limit: an equal part of what the
 // active users hold, or the minimum percent of the queue if that is more, up to
 // the factor times the queue's guarantee.
-func (u *account) limit() resource.Vector { return u.limitAmong(&u.share.users) }
-
-// suppose changes a copy of a leaf's figures as if one of its users used so much.
-func (all *users) suppose(u *account, used resource.Vector) {
-	if u.active() {
-		all.activeUsed = all.activeUsed.Minus(u.used).Plus(used)
-	}
-	all.ratios += u.share.partition.ratioOf(&used) - u.ratio
-}
-
-func (u *account) limitAmong(all *users) resource.Vector {
-	leaf := u.share
+func (u *account) limit() resource.Vector {
+	leaf, all := u.share, &u.share.users
 	equalPart := leaf.limits().userCeiling
 	if p := leaf.partition; all.active > 0 && all.activeWeight > 0 {
 		equalPart = p.calc.ScaleUp(all.activeUsed.Plus(p.smallest), 1/all.activeWeight)
 	}
-	return u.weighted(leaf.boundUserLimit(equalPart, leaf.currentSize(all)))
+	return u.weighted(leaf.boundUserLimit(equalPart, leaf.currentSize()))
 }
 
 // limitAmongAll is the user limit before weights, with idle users counted too. Preemption goes by it.
@@ -182,14 +172,14 @@ func (s *share) limitAmongAll() resource.Vector {
 	for _, u := range s.users.byName {
 		weights += u.weight
 	}
-	current := s.currentSize(&s.users)
+	current := s.currentSize()
 	return s.boundUserLimit(s.partition.calc.ScaleUp(current, 1/max(weights, 1e-9)), current)
 }
 
 // currentSize is the leaf's guarantee, or a container more than its users hold once they hold that.
-func (s *share) currentSize(all *users) resource.Vector {
+func (s *share) currentSize() resource.Vector {
 	p, base := s.partition, s.limits().userBase
-	consumed := p.calc.RoundUp(p.calc.ScaleUp(p.total, float64(all.ratios)/ratioUnit), p.smallest)
+	consumed := p.scaleAsStock(p.total, float32(s.users.ratios)/ratioUnit)
 	if p.calc.Compare(consumed, base, p.total) >= 0 {
 		return consumed.Plus(p.smallest)
 	}

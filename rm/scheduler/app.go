@@ -35,6 +35,7 @@ type App struct {
 	guests         line[*request]
 	requests       list[*request]
 	byKey          map[requestKey]*request
+	debt           *debt // nil until the Fair scheduler's preemption looks at it
 }
 
 // A user owns applications, in any queues.

@@ -56,6 +56,9 @@ func (s *Scheduler) grant(r *request, n *Node) {
 		a.queue.count(c.origin.counter(), 1)
 		s.grants = append(s.grants, Grant{Container: c})
 	}
+	if p := n.partition; len(p.heirs) > 0 {
+		p.inherit(a, n, r.size)
+	}
 	n.reindex()
 	r.setCount(r.count - 1)
 	r.settle()

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
@@ -123,9 +124,9 @@ func (s *share) divide(by division, whole resource.Vector) {
 			l := taker.limits()
 			bids[k] = bid{weight: taker.conf.Weight, least: float64(l.guarantee[i]), most: float64(l.maximum[i])}
 		}
-		level := waterLevel(bids, float64(whole[i]))
+		level := waterLevel(bids, whole[i])
 		for k, taker := range takers {
-			taker.fairShares[by].amount[i] = int64(bids[k].at(level) + 0.5)
+			taker.fairShares[by].amount[i] = bids[k].at(level)
 		}
 	}
 }
@@ -135,36 +136,34 @@ type bid struct {
 	weight, least, most float64
 }
 
-func (b bid) at(level float64) float64 { return min(max(b.weight*level, b.least), b.most) }
+func (b bid) at(level float64) int64 { return int64(min(max(b.weight*level, b.least), b.most)) }
 
-// waterLevel finds the level at which the bids take the whole, or all that they can.
-func waterLevel(bids []bid, whole float64) float64 {
-	var weights, low, high float64
-	for _, b := range bids {
-		if weights += b.weight; b.weight > 0 {
-			high = max(high, b.most/b.weight)
-		}
-	}
-	if weights == 0 {
-		return 0
-	}
-	level := min(whole/weights, high) // right at once unless a bound applies
-	for range 60 {
-		var taken float64
+// waterLevel finds the lowest level at which the bids take the whole, or all that they can.
+// Their parts are whole numbers, so as in stock those that reach the next together may take a little more.
+func waterLevel(bids []bid, whole int64) float64 {
+	takenAt := func(level float64) (taken int64) {
 		for _, b := range bids {
 			taken += b.at(level)
 		}
-		switch {
-		case taken > whole+0.25:
-			high = level
-		case taken < whole-0.25 && level < high:
+		return taken
+	}
+	whole = min(whole, takenAt(math.MaxFloat32))
+	low, high := 0.0, 1.0
+	for takenAt(high) < whole {
+		high *= 2
+	}
+	for range 25 {
+		level := (low + high) / 2
+		switch taken := takenAt(level); {
+		case taken == whole:
+			return level
+		case taken < whole:
 			low = level
 		default:
-			return level
+			high = level
 		}
-		level = (low + high) / 2
 	}
-	return level
+	return high
 }
 
 // fairShare is an equal part of the leaf's, or under fifo all of it for the oldest application.
@@ -173,15 +172,23 @@ func (a *App) fairShare() resource.Vector {
 	whole := leaf.fairShare(instant)
 	switch leaf.conf.Order {
 	case queueconf.ByArrival:
-		if a.queue.apps.front.item != a {
-			return nothing
+		for other := range a.queue.apps.all() {
+			if other == a {
+				return whole
+			}
+			if other.stage >= waiting {
+				break
+			}
 		}
-		return whole
+		return nothing
 	case queueconf.ByMemory:
 		whole = resource.Of(whole[resource.Memory], 0)
 	default:
 	}
-	return leaf.partition.calc.ScaleDown(whole, 1/float64(max(a.queue.gate.running, 1)))
+	for i, running := 0, int64(max(a.queue.gate.running, 1)); i < leaf.partition.calc.Kinds(); i++ {
+		whole[i] = (whole[i] + running - 1) / running
+	}
+	return whole
 }
 
 // wouldAdmit reports whether a waiting application could start once so much room is freed.
@@ -221,16 +228,23 @@ func (s *share) awaitsMaster(a *App) bool {
 // reports whether there were any. The Fair scheduler applies that limit as it places a master.
 func (s *share) recallMasters() (recalled bool) {
 	for len(s.starting) > 0 && !s.partition.calc.Fits(s.masters, s.fairMasterLimit(nothing)) {
-		last := len(s.starting) - 1
-		a := s.starting[last]
-		if s.starting = slices.Delete(s.starting, last, last+1); s.awaitsMaster(a) {
-			a.countMaster(-1)
-			a.stage, recalled = waiting, true
-			a.lineUpMaster()
-			a.rerank()
-		}
+		recalled = s.recallNewestMaster() || recalled
 	}
 	return recalled
+}
+
+// recallNewestMaster reports false if the application that was admitted last has its master by now.
+func (s *share) recallNewestMaster() bool {
+	last := len(s.starting) - 1
+	a := s.starting[last]
+	if s.starting = slices.Delete(s.starting, last, last+1); !s.awaitsMaster(a) {
+		return false
+	}
+	a.countMaster(-1)
+	a.stage = waiting
+	a.lineUpMaster()
+	a.rerank()
+	return true
 }
 
 // mayReserve is false under the Fair scheduler unless the ask is large and is owed the room.
@@ -249,6 +263,14 @@ func (s *share) compare(v, w resource.Vector) int {
 		return cmp.Compare(p.calc.Share(v, p.total), p.calc.Share(w, p.total))
 	}
 	return cmp.Compare(v[resource.Memory], w[resource.Memory])
+}
+
+// compareFully lets the other kinds break a tie of the dominant one.
+func (s *share) compareFully(v, w resource.Vector) int {
+	if p := s.partition; s.conf.Order == queueconf.ByDominantShare {
+		return p.calc.Compare(v, w, p.total)
+	}
+	return s.compare(v, w)
 }
 
 func (s *share) fairHeadroom() resource.Vector {

@@ -11,7 +11,11 @@ import (
 
 func (a *App) lineUpMaster() {
 	u := a.home.account
-	u.waiting.put(&a.wait, a.arrivalRank(), a.home.partition.extent(a.masterSize))
+	position := a.arrivalRank()
+	if a.inherits() {
+		position = rank{tier: -1, tie: a.debt.since}
+	}
+	u.waiting.put(&a.wait, position, a.home.partition.extent(a.masterSize))
 	u.rerankWaiting()
 	u.share.retryMasters()
 }
@@ -74,6 +78,7 @@ func (s *share) startMaster() {
 			first.item.challenge()
 		}
 	}
+	a.revisitBequests()
 	a.rerank()
 	s.retryMasters()
 }
@@ -110,14 +115,25 @@ func (s *share) masterLimit() resource.Vector {
 	if p.label != "" { // stock reckons with growth only in the default partition
 		return p.scaleAsStock(usable, s.conf.MasterShare)
 	}
-	reach := s.limits().maximum
-	for above := s.parent; above != nil; above = above.parent {
-		reach = reach.Min(above.limits().maximum.Minus(above.used).Plus(s.used))
-	}
-	if reach = p.calc.RoundDown(reach.Max(nothing), p.smallest); p.calc.Fits(usable, reach) {
+	maximum := p.calc.RoundDown(s.limits().maximum, p.smallest)
+	if reach := p.calc.Smaller(maximum, s.reach(), p.total); p.calc.Fits(usable, reach) {
 		usable = reach
 	}
 	return p.scaleAsStock(usable, s.conf.MasterShare)
+}
+
+// reach is what the share holds, and what is free within the maximums above it. As in stock, of two
+// bounds the one with the smaller dominant share applies in every resource.
+func (s *share) reach() resource.Vector {
+	p, above := s.partition, s.parent
+	if above == nil {
+		return p.total
+	}
+	others := above.used.Minus(s.used)
+	if p.lastRoom != nil { // which stock does not count
+		others = above.allocated().Minus(s.allocated())
+	}
+	return p.calc.RoundDown(p.calc.Smaller(above.reach(), above.limits().maximum, p.total).Minus(others).Max(nothing), p.smallest)
 }
 
 // masterLimit is the masters' share of the user's part of the leaf's guarantee.
@@ -135,15 +151,19 @@ func (u *account) masterLimit() resource.Vector {
 	return p.scaleAsStock(leaf.limits().guarantee, share)
 }
 
-// scaleAsStock multiplies and rounds up to whole minimum allocations, after
-// shedding the error of single precision in the way that each of stock's calculators does.
+// scaleAsStock multiplies and rounds up to whole minimum allocations.
 func (p *partition) scaleAsStock(v resource.Vector, factor float32) resource.Vector {
+	return p.calc.RoundUp(p.scaleUp(v, float64(factor)), p.smallest)
+}
+
+// scaleUp multiplies, and sheds the error of single precision in the way that each of stock's calculators does.
+func (p *partition) scaleUp(v resource.Vector, factor float64) resource.Vector {
 	for i := range p.calc.Kinds() {
-		if product := min(float64(v[i])*float64(factor), resource.Vast); p.calc.MemoryOnly() {
+		if product := min(float64(v[i])*factor, resource.Vast); p.calc.MemoryOnly() {
 			v[i] = int64(math.Round(product))
 		} else {
 			v[i] = int64(math.Ceil(float64(float32(product))))
 		}
 	}
-	return p.calc.RoundUp(v, p.smallest)
+	return p.calc.RoundUp(v, nothing)
 }

@@ -27,12 +27,7 @@ func (s *share) rank() rank {
 
 // utilization is where the Capacity scheduler would rank the share if it used so much.
 func (s *share) utilization(used resource.Vector) rank {
-	return s.utilizationOf(used, s.partition.total)
-}
-
-// utilizationOf measures the dominant shares against any whole.
-func (s *share) utilizationOf(used, whole resource.Vector) rank {
-	p, l := s.partition, s.limits()
+	p, l, whole := s.partition, s.limits(), s.partition.total
 	position := rank{tier: noGuarantee, load: p.calc.Share(used, whole)}
 	if l.guaranteePart[resource.Memory] > 0 {
 		position.tier, position.load = belowGuarantee, float64(float32(position.load/max(p.calc.Share(l.userBase, whole), 1.0/resource.Vast)))
@@ -40,24 +35,19 @@ func (s *share) utilizationOf(used, whole resource.Vector) rank {
 			position.tier = aboveGuarantee
 		}
 	}
-	if s.parent.conf.Order == queueconf.ByPriorityThenUtilization {
-		position.tier -= int64(s.conf.Priority)
-	}
+	position.tier -= s.precedence()
 	return position
 }
 
 // rank is the application's position in its leaf.
-func (c *claim) rank() rank { return c.rankWith(c.used) }
-
-// rankWith is what that would be if it used so much.
-func (c *claim) rankWith(used resource.Vector) rank {
+func (c *claim) rank() rank {
 	conf, a := c.account.share.conf, c.app
 	if conf.Order == queueconf.ByArrival {
 		return a.arrivalRank()
 	}
-	load := float64(used[resource.Memory])
+	load := float64(c.used[resource.Memory])
 	if conf.Order == queueconf.ByDominantShare {
-		load = c.partition.dominantLoad(&used, 1)
+		load = c.partition.dominantLoad(&c.used, 1)
 	}
 	if conf.FavourLargeApps {
 		load /= max(math.Log2(1+float64(c.used[resource.Memory]+c.pending[resource.Memory])), 1)

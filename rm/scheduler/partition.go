@@ -33,7 +33,9 @@ type partition struct {
 	stirred    bool   // the lines have changed since they last yielded nothing
 	nextReview time.Time
 
-	heirs map[*Node][]*request // for whom the last round of preemption freed each node
+	heirs      map[*Node][]*heir
+	bequests   int64 // counts the applications that have become heirs
+	moveCursor int   // the last node that preemption considered for a reservation
 	// lastRoom is a reserved node that holds all the free room, which is less than the ask needs. Stock
 	// keeps such room for whoever is first in line, so the reservation lapses when more is freed there.
 	lastRoom *Node
@@ -58,7 +60,7 @@ func newPartition(s *Scheduler, label string, index int) *partition {
 		smallest: tree.MinAllocation,
 		all:      &place{level: anywhere, width: 2 * tree.Calculator.Kinds()},
 		places:   [anywhere]map[string]*place{{}, {}},
-		heirs:    map[*Node][]*request{},
+		heirs:    map[*Node][]*heir{},
 		sizes:    map[resource.Vector]int{},
 		version:  1,
 	}

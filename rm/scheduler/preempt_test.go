@@ -3,13 +3,12 @@ package scheduler
 import (
 	"testing"
 	"time"
-
-	"github.com/bobbin-yarn/bobbin/protocols/resource"
 )
 
 const (
 	preempts     = "yarn.resourcemanager.scheduler.monitor.enable=true"
 	preemptRules = "yarn.resourcemanager.monitor.capacity.preemption."
+	byPriority   = "ordering-policy.priority-utilization.underutilized-preemption."
 	fairPreempts = "yarn.scheduler.fair.preemption=true"
 )
 
@@ -105,24 +104,44 @@ func TestPreemptionWithinAQueue(t *testing.T) {
 	s.wantGiB(map[*App]int64{ann: 10, bob: 6})
 }
 
-func TestNothingIsPreemptedForAUserWhomTheKillPutsOverTheLimit(t *testing.T) {
-	s := newSim(t, dominant, preempts, "minimum-user-limit-percent=20", preemptRules+"natural_termination_factor=1",
-		preemptRules+"intra-queue-preemption.enabled=true", preemptRules+"intra-queue-preemption.preemption-order-policy=priority_first",
-		noFactor, "root.queues=exempt,shared", "root.exempt.capacity=10", "root.shared.capacity=90", "root.exempt.disable_preemption=true")
-	s.node("n1", 100)
-	s.ask(s.running("cy", "exempt"), anywhereAsk(51, 1))
-	s.run()
-	ann, bob, wide := s.running("ann", "shared"), s.running("bob", "shared"), anywhereAsk(12, 1).priority(1)
-	wide.Size = resource.Of(1024, 2)
-	s.ask(ann, anywhereAsk(1, 1), wide)
-	s.run()
-	s.ask(bob, anywhereAsk(23, 1))
-	s.run()
-	wide.Count = 99
-	s.ask(bob, anywhereAsk(99, 1))
-	s.ask(ann, wide) // which reserves the last core
-	s.wantGiB(map[*App]int64{ann: 13, bob: 23})
-	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{})
+func TestAQueueOfHigherPriorityHasANodeCleared(t *testing.T) {
+	for _, c := range []struct {
+		settings []string
+		want     string
+	}{
+		{nil, ""},
+		{[]string{byPriority + "allow-move-reservation=true"}, "n2"},
+		{[]string{byPriority + "allow-move-reservation=true", "root.batch.disable_preemption=true"}, ""},
+		{[]string{byPriority + "allow-move-reservation=true", "root.batch.priority=1"}, ""},
+	} {
+		s := newSim(t, append(c.settings, preempts, noFactor, "root.queues=batch,urgent", "root.ordering-policy=priority-utilization",
+			"root.batch.capacity=75", "root.urgent.capacity=25", "root.urgent.priority=1", byPriority+"enabled=true")...)
+		s.node("n1", 8)
+		s.start("ann", "batch", 6) // a master, which stays
+		s.run()
+		other := s.node("n2", 8)
+		s.ask(s.running("ann", "batch"), anywhereAsk(2, 3))
+		s.run()
+		s.SetEligible(other, false)
+		urgent := s.running("bob", "urgent")
+		s.ask(urgent, anywhereAsk(1, 4))
+		s.run()
+		s.SetEligible(other, true)
+		wantEqual(t, "the warned and killed before the delay is over", s.preemptFor(time.Minute), [2]int{})
+		s.preemptFor(20 * time.Second)
+		s.wantHosts(urgent, c.want)
+	}
+}
+
+func TestQueuesBeyondTheirGuaranteesAreBalancedOnlyOnRequest(t *testing.T) {
+	for enabled, want := range map[string]int64{"false": 12, "true": 8} {
+		s := newSim(t, noFactor, preempts, "root.queues=a,b,idle", "root.a.capacity=25", "root.b.capacity=25", "root.idle.capacity=50",
+			preemptRules+"preemption-to-balance-queue-after-satisfied.enabled="+enabled)
+		s.nodes(2, 8)
+		a, b := s.hog("ann", "a"), s.hog("bob", "b")
+		s.preemptFor(40 * time.Minute)
+		s.wantGiB(map[*App]int64{a: want, b: 16 - want})
+	}
 }
 
 func TestFairPreemptionWaitsForItsTimeouts(t *testing.T) {
@@ -148,6 +167,24 @@ func TestFairPreemptionStartsAMasterOnAFullCluster(t *testing.T) {
 	s.wantGiB(map[*App]int64{late: 0})
 	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{1, 1})
 	s.wantGiB(map[*App]int64{hog: 15, late: 1})
+}
+
+func TestFairSparesRoomThatWouldOnlyReturnToItsHolder(t *testing.T) {
+	s := newSim(t, fairPreempts, `fair=<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>
+		<queue name="late"><maxAMShare>0.01</maxAMShare></queue>`)
+	s.nodes(2, 8)
+	s.hog("ann", "")
+	s.start("bob", "late", 1)
+	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{})
+}
+
+func TestFairClearsOneNodeForALargeAsk(t *testing.T) {
+	s := newSim(t, fairPreempts, `fair=<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>`)
+	s.nodes(4, 8)
+	hog, large := s.hog("ann", ""), s.running("bob", "")
+	s.ask(large, anywhereAsk(1, 6))
+	wantEqual(t, "the warned and killed", s.preemptFor(time.Minute), [2]int{6, 6})
+	s.wantGiB(map[*App]int64{hog: 26, large: 6})
 }
 
 func TestAFairQueueCanBeExempt(t *testing.T) {

@@ -47,10 +47,11 @@ type request struct {
 	awaited [anywhere]int         // waiting wishes whose place has nodes
 	missed  time.Time             // since when it has passed over room elsewhere
 
-	reservations list[*Node]
-	hold         ticket[*request]  // in the partition's line of reserving requests
-	guest        *ticket[*request] // in the application's line of those that could borrow
-	member       link[*request]    // in the application's list
+	reservations   list[*Node]
+	reservingSince time.Time         // zero until it first reserves
+	hold           ticket[*request]  // in the partition's line of reserving requests
+	guest          *ticket[*request] // in the application's line of those that could borrow
+	member         link[*request]    // in the application's list
 }
 
 // A wish is an ask for a host or a rack.
@@ -80,6 +81,7 @@ func (s *Scheduler) UpdateAsks(_ time.Time, a *App, asks []Ask) {
 		r.settle()
 		r.challenge()
 	}
+	a.revisitBequests()
 	a.rerank()
 }
 
@@ -184,7 +186,7 @@ func (r *request) setWish(name string, count int, relax bool) {
 func (r *request) settle() {
 	r.dropReservations(r.count)
 	if r.count == 0 {
-		r.missed = time.Time{}
+		r.missed, r.reservingSince = time.Time{}, time.Time{}
 	}
 	switch {
 	case r.count == 0 && (len(r.wishes) == 0 || r.master || r.grows != nil):

@@ -1,5 +1,7 @@
 package scheduler
 
+import "time"
+
 // A request that is first in line, but fits no node, reserves one that has
 // some room: the node then takes nothing else, so small asks cannot starve a
 // large one. The reservation is charged like a container. It becomes one on
@@ -23,8 +25,11 @@ func (r *request) findReservable() *Node {
 	return nil
 }
 
-func (r *request) reserve(n *Node) {
+func (r *request) reserve(now time.Time, n *Node) {
 	p := r.partition()
+	if r.reservingSince.IsZero() {
+		r.reservingSince = now
+	}
 	n.reservedBy = r
 	n.reindex()
 	r.reservations.push(&n.reservation)
@@ -80,7 +85,9 @@ func (s *Scheduler) redeem(r *request, n *Node) {
 		n.gainedRoom()
 		return
 	}
-	r.unreserve(reserved)
+	if r.unreserve(reserved); r.reservations.len == 0 {
+		r.reservingSince = time.Time{}
+	}
 	s.grant(r, n)
 	if reserved != n {
 		reserved.gainedRoom()
@@ -131,11 +138,18 @@ func (c *claim) precedes(holder *request) bool {
 	if ours == theirs {
 		return c.rank().before(holder.claim.rank())
 	}
+	ours, theirs = ours.branchesWith(theirs)
+	return ours.rank().before(theirs.rank())
+}
+
+// branchesWith returns the siblings at which the paths to two different leaves part.
+func (s *share) branchesWith(other *share) (ours, theirs *share) {
+	ours, theirs = s, other
 	for !ours.parent.queue.contains(theirs.queue) {
 		ours = ours.parent
 	}
 	for theirs.parent != ours.parent {
 		theirs = theirs.parent
 	}
-	return ours.rank().before(theirs.rank())
+	return ours, theirs
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -35,6 +36,11 @@ func (s *Scheduler) Due(now time.Time) bool {
 	}
 	wake, ok := s.NextWake()
 	return ok && !wake.After(now) || s.worthLending()
+}
+
+// AtRest reports whether nothing is due, nor put off only to save work.
+func (s *Scheduler) AtRest(now time.Time) bool {
+	return !s.Due(now) && !slices.ContainsFunc(s.partitions, (*partition).needsReview)
 }
 
 func (p *partition) busy() bool { return p.fresh.len > 0 || p.admitting.len > 0 || p.worthSearching() }
@@ -239,7 +245,7 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 		p.delayed.put(&r.turn, rank{tier: retry.UnixNano()}, extent{})
 		r.lineUpGuest()
 	} else if n = r.findReservable(); n != nil {
-		r.reserve(n)
+		r.reserve(now, n)
 		r.settle()
 	} else if r.relax {
 		p.homeless.put(&r.turn, rank{}, r.turn.need)

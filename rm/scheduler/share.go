@@ -223,14 +223,14 @@ func (s *share) rerank() {
 			need = s.accounts.least()
 		}
 		room := s.partition.total
-		admitted = need.within(s.narrow(&room)) && (s.accounts.empty() || s.stalledAsk() == nil)
+		admitted = need.within(s.narrow(&room)) && s.stalledAsk() == nil
 	}
 	if admitted {
 		s.parent.children.put(&s.turn, s.rank(), need)
 	} else {
 		s.turn.leave()
 	}
-	if !admitted && s.ready() && s.stalled() {
+	if !admitted && s.stalledAsk() != nil {
 		s.rekeep(s.remainder())
 	} else if s.keeps || !s.keepers.empty() {
 		s.rekeep(s.kept)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,7 +139,7 @@ func (s *sim) ask(a *App, asks ...Ask) { s.UpdateAsks(s.now, a, asks) }
 func (s *sim) run() {
 	s.t.Helper()
 	s.grants = s.grants[:0]
-	for rounds := 0; s.Due(s.now) || slices.ContainsFunc(s.partitions, (*partition).needsReview); rounds++ {
+	for rounds := 0; !s.AtRest(s.now); rounds++ {
 		if rounds > 1000 {
 			s.t.Fatal("scheduling does not come to rest")
 		}

@@ -8,7 +8,7 @@ import (
 // maximum is stalled, and keeps the remainder for that ask. Its smaller asks
 // wait, and the queues behind it in line get only what is free besides.
 
-// stalledAsk returns the leaf's next request, if its maximum leaves too little for that.
+// stalledAsk returns the share's next request, if its maximum leaves too little for that.
 // One that is larger than the maximum would wait for ever, and holds up nothing.
 func (s *share) stalledAsk() *request {
 	p := s.partition
@@ -21,45 +21,35 @@ func (s *share) stalledAsk() *request {
 	}
 	room := l.ceiling
 	s.narrow(&room)
-	for user := s.accounts.head(); user != nil; user = user.next(boundless) {
-		r := user.item.claims.head().item.requests.head().item
-		if p.calc.Fits(r.size, room) || !p.calc.Fits(r.size, l.maximum) {
-			return nil
+	fits := func(r *request) bool { return p.calc.Fits(r.size, room) || !p.calc.Fits(r.size, l.maximum) }
+	if r := s.nextAsk(fits); r != nil && !fits(r) {
+		return r
+	}
+	return nil
+}
+
+// nextAsk returns the first request in line, whatever its size, of a user within the limit.
+// That limit costs time to work out, so it is not applied to a request that is harmless.
+func (s *share) nextAsk(harmless func(*request) bool) *request {
+	for child := s.children.head(); child != nil; child = child.next(boundless) {
+		if r := child.item.nextAsk(harmless); r != nil {
+			return r
 		}
-		if !user.item.overLimit() {
+	}
+	for user := s.accounts.head(); user != nil; user = user.next(boundless) {
+		if r := user.item.claims.head().item.requests.head().item; harmless(r) || !user.item.overLimit() {
 			return r
 		}
 	}
 	return nil
 }
 
-// stalled is for a share that is not in line. A parent is stalled if an ask below it waits only for its maximum.
-func (s *share) stalled() bool {
-	if s.conf.Leaf {
-		return s.stalledAsk() != nil
-	}
-	return !s.partition.fair() && s.asksWithin(s.partition.extent(s.limits().maximum))
-}
-
-// asksWithin reports whether a user below the share, and within the user limit, has an ask of at most that size.
-func (s *share) asksWithin(most extent) bool {
-	for child := s.children.first(most); child != nil; child = child.next(most) {
-		if child.item.asksWithin(most) {
-			return true
-		}
-	}
-	for user := s.accounts.first(most); user != nil; user = user.next(most) {
-		if !user.item.overLimit() {
-			return true
-		}
-	}
-	return false
-}
-
 // stalledBy returns the stalled queue, itself or another, for which the leaf's asks wait, or nil.
 func (s *share) stalledBy() *share {
-	if s.stalledAsk() != nil {
-		return s
+	for above := s; above.parent != nil; above = above.parent {
+		if above.stalledAsk() != nil {
+			return above
+		}
 	}
 	if s.partition.root.keepers.empty() {
 		return nil
@@ -81,10 +71,15 @@ func (s *share) stalledBy() *share {
 
 // remainder is what a stalled queue keeps. As in stock, that is nothing once it has reached its maximum.
 func (s *share) remainder() resource.Vector {
-	if p := s.partition; p.calc.Compare(s.used, s.limits().maximum, p.total) >= 0 {
+	p, maximum := s.partition, s.limits().maximum
+	if !s.conf.Leaf { // its children see whole minimum allocations
+		rounded := p.calc.RoundDown(maximum, p.smallest)
+		copy(maximum[:p.calc.Kinds()], rounded[:])
+	}
+	if p.calc.Compare(s.used, maximum, p.total) >= 0 {
 		return nothing
 	}
-	return s.room()
+	return maximum.Minus(s.used).Max(nothing)
 }
 
 // rekeep follows a change of what the stalled queues from here down keep. The caller goes on to the parent.

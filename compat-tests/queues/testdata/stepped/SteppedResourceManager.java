@@ -1,25 +1,30 @@
 package stepped;
 
-import java.util.Collection;
-import java.util.Timer;
-import java.util.TimerTask;
-import java.util.concurrent.CountDownLatch;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.Lock;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.util.ReflectionUtils;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.event.AsyncDispatcher;
 import org.apache.hadoop.yarn.event.Dispatcher;
 import org.apache.hadoop.yarn.event.Event;
 import org.apache.hadoop.yarn.event.EventHandler;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.CapacitySchedulerPreemptionContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceLimits;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.ResourceCommitRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
-import org.apache.hadoop.yarn.util.resource.Resources;
 
 /**
  * Stock's ResourceManager without its web server, and with the scheduler's periodic work done on
@@ -29,6 +34,7 @@ final class SteppedResourceManager extends ResourceManager {
   private static final long DAY_MS = 86_400_000;
 
   private final AtomicInteger unhandled = new AtomicInteger();
+  private FairPreemption fairPreemption;
 
   static Configuration withoutTimers(Configuration conf) {
     conf.setLong("yarn.scheduler.fair.update-interval-ms", DAY_MS);
@@ -70,6 +76,49 @@ final class SteppedResourceManager extends ResourceManager {
     return scheduler::handle;
   }
 
+  @Override
+  protected ResourceScheduler createScheduler() {
+    ResourceScheduler configured = super.createScheduler();
+    return configured instanceof CapacityScheduler
+        ? ReflectionUtils.newInstance(DriftlessScheduler.class, getConfig())
+        : configured;
+  }
+
+  /**
+   * Sums the users' shares of a queue afresh after each grant, as when a node joins. Otherwise the
+   * user limit carries the rounding errors of however many grants a heartbeat happened to make.
+   */
+  private static final class DriftlessScheduler extends CapacityScheduler {
+    @Override
+    @SuppressWarnings("rawtypes")
+    public boolean tryCommit(Resource cluster, ResourceCommitRequest request, boolean pending) {
+      boolean granted = super.tryCommit(cluster, request, pending);
+      for (CSQueue queue : getCapacitySchedulerQueueManager().getQueues().values()) {
+        if (queue instanceof AbstractLeafQueue leaf) {
+          leaf.recalculateQueueUsageRatio(cluster, "");
+        }
+      }
+      return granted;
+    }
+  }
+
+  /**
+   * Has a master's room freed together with that of its tasks, which no node ever starts. Otherwise
+   * it would come some heartbeats later, once its node has confirmed the kill.
+   */
+  private void forgetLaunches() throws IllegalAccessException {
+    for (SchedulerNode node :
+        ((AbstractYarnScheduler<?, ?>) scheduler).getNodeTracker().getAllNodes()) {
+      var containers = (Map<?, ?>) FieldUtils.readField(node, "launchedContainers", true);
+      for (RMContainer container : node.getCopiedListOfRunningContainers()) {
+        if (container.isAMContainer()) {
+          FieldUtils.writeField(
+              containers.get(container.getContainerId()), "launchedOnNode", false, true);
+        }
+      }
+    }
+  }
+
   /** Handles every queued event, and brings demands, shares and limits up to date. */
   void catchUp() throws Exception {
     synchronized (unhandled) {
@@ -77,6 +126,7 @@ final class SteppedResourceManager extends ResourceManager {
         unhandled.wait();
       }
     }
+    forgetLaunches();
     if (scheduler instanceof FairScheduler fair) {
       FSQueue root = fair.getQueueManager().getRootQueue();
       root.updateDemand();
@@ -90,14 +140,12 @@ final class SteppedResourceManager extends ResourceManager {
     }
   }
 
-  /**
-   * Warns and kills the containers that one round of preemption chooses. Returns "ok", or why the
-   * result is nothing to go by: the Fair scheduler takes from those who can spare in hash order.
-   */
+  /** Warns and kills the containers that one round of preemption chooses. */
   String preempt() throws Exception {
-    boolean certain = true;
     if (scheduler instanceof CapacityScheduler capacity) {
       var monitor = capacity.getSchedulingMonitorManager().getAvailableSchedulingMonitor();
+      OrderedCalculator.install(
+          (CapacitySchedulerPreemptionContext) monitor.getSchedulingEditPolicy());
       try {
         monitor.invokePolicy();
         monitor.invokePolicy(); // the first only warns
@@ -105,70 +153,24 @@ final class SteppedResourceManager extends ResourceManager {
         return "stock's preemption fails on a parent queue without children";
       }
     } else if (scheduler instanceof FairScheduler fair) {
-      int containers = fair.getRootQueueMetrics().getAllocatedContainers();
-      boolean masters = lenders(fair, false) == 0;
-      int lenders = lenders(fair, masters);
-      preemptFair(fair);
-      boolean killed = fair.getRootQueueMetrics().getAllocatedContainers() < containers;
-      certain = !killed || lenders == 1 || lenders(fair, masters) == 0;
+      if (fairPreemption == null) {
+        fairPreemption = new FairPreemption(fair);
+      }
+      fairPreemption.run();
     }
     catchUp();
-    return certain ? "ok" : "stock chooses victims by chance";
+    return "ok";
   }
 
-  /** Counts the applications that can spare a task, or their master. */
-  private static int lenders(FairScheduler fair, boolean masters) throws Exception {
-    int count = 0;
-    for (var application : fair.getSchedulerApplications().values()) {
-      var attempt = application.getCurrentAppAttempt();
-      for (var container : attempt.getLiveContainers()) {
-        if (container.isAMContainer() == masters) {
-          Object[] question = {container, Resources.none()};
-          if ((boolean)
-              MethodUtils.invokeMethod(attempt, true, "canContainerBePreempted", question)) {
-            count++;
-          }
-          break;
-        }
-      }
+  @Override
+  protected void serviceStop() throws Exception {
+    if (fairPreemption != null) {
+      fairPreemption.stop();
     }
-    return count;
-  }
-
-  private static void preemptFair(FairScheduler fair) throws Exception {
-    var thread = (Thread) field(fair, "preemptionThread");
-    Thread.sleep((long) field(thread, "delayBeforeNextStarvationCheck") + 1);
-    Object starved = field(fair.getContext(), "starvedApps");
-    var apps = (Collection<?>) field(starved, "appsToProcess");
-    var lock = (Lock) field(fair, "writeLock");
-    lock.lock(); // or the thread may see an application's dues half worked out
-    try {
-      fair.update();
-    } finally {
-      lock.unlock();
-    }
-    while (!apps.isEmpty()
-        || field(starved, "appBeingProcessed") != null
-        || thread.getState() != Thread.State.WAITING) {
-      Thread.sleep(1);
-    }
-    var killed = new CountDownLatch(1);
-    var afterTheKills =
-        new TimerTask() {
-          @Override
-          public void run() {
-            killed.countDown();
-          }
-        };
-    ((Timer) field(thread, "preemptionTimer")).schedule(afterTheKills, 1);
-    killed.await();
+    super.serviceStop();
   }
 
   long grants() {
     return scheduler.getRootQueueMetrics().getAggregateAllocatedContainers();
-  }
-
-  private static Object field(Object owner, String name) throws IllegalAccessException {
-    return FieldUtils.readField(owner, name, true);
   }
 }

@@ -1,0 +1,116 @@
+package scheduler
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// Containers that are taken wherever they run may never add up to the room for a large ask.
+// So the Capacity scheduler also clears the nodes that such asks have reserved.
+
+// reservedNodes lists the nodes that the plan does not clear yet, those of the oldest reservations first.
+func (p *plan) reservedNodes() (nodes []*Node) {
+	for t := p.reserving.head(); t != nil; t = t.next(boundless) {
+		for n := range t.item.reservations.all() {
+			if _, cleared := p.freed[n]; !cleared {
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return nodes
+}
+
+// clearNodes serves the queues that are short of their ideal, from those that are above theirs.
+func (v *idealPlan) clearNodes() {
+	v.divide(aim{reserved: true})
+	donors := v.donors()
+	spares := func(c *Container) bool {
+		leaf := v.leaves[c.claim.account.share]
+		return v.compare(leaf.budget, nothing) > 0 && v.compare(v.holds(&leaf.tally).Minus(c.size), leaf.limits().guarantee) >= 0
+	}
+	for _, n := range v.reservedNodes() {
+		if leaf := v.leaves[n.reservedBy.claim.account.share]; len(donors) > 0 && v.compare(v.holds(&leaf.tally), leaf.ideal) < 0 {
+			v.clearNode(n, spares, true)
+		}
+	}
+}
+
+// clearNodesByPriority serves the queues that have long been below their guarantee,
+// from those of lower priority. These may fall below their own.
+func (p *plan) clearNodesByPriority() {
+	rules, nodes := &p.tree.Preemption.ByPriority, p.reservedNodes()
+	slices.SortStableFunc(nodes, func(m, n *Node) int {
+		return n.reservedBy.claim.account.share.comparePrecedence(m.reservedBy.claim.account.share)
+	})
+	for _, n := range nodes {
+		leaf := n.reservedBy.claim.account.share
+		if p.now.Sub(n.reservedBy.reservingSince) < rules.After || p.compare(p.holds(&leaf.tally), leaf.limits().guarantee) >= 0 {
+			continue
+		}
+		p.clearNode(n, func(c *Container) bool {
+			owner := c.claim.account.share
+			return owner.conf.Exposure.Yields && leaf.comparePrecedence(owner) > 0
+		}, rules.Moves)
+	}
+}
+
+// comparePrecedence compares the priorities of the branches that two leaves are on.
+func (s *share) comparePrecedence(other *share) int {
+	if s == other {
+		return 0
+	}
+	ours, theirs := s.branchesWith(other)
+	return cmp.Compare(ours.precedence(), theirs.precedence())
+}
+
+// clearNode evicts tasks for a node's reservation. Failing that, it may move the reservation to another node.
+// A round's first eviction may exceed its allowance, or a large ask would never get one.
+func (p *plan) clearNode(n *Node, spares func(*Container) bool, mayMove bool) {
+	r := n.reservedBy
+	if len(p.evictions) > 0 && !p.calc.Fits(p.smallest, p.allowance) || p.calc.Fits(r.size, n.free()) {
+		return
+	}
+	victims := p.makeRoom(r, n.newestTasks, spares)
+	if victims == nil && mayMove {
+		victims = p.makeRoom(r, p.tasksOnOtherNodes(), spares)
+	}
+	if victims == nil || len(p.evictions) > 0 && !p.calc.Fits(sizeOf(victims), p.allowance) {
+		return
+	}
+	if to := victims[0].Node; to != n {
+		r.unreserve(n)
+		n.gainedRoom()
+		r.reserve(p.now, to)
+		n = to
+	}
+	p.evict(eviction{victims: victims, grace: p.tree.Preemption.Grace})
+	p.freed[n] = sizeOf(victims).Minus(r.size)
+	p.move(r.claim, r.size, 1)
+}
+
+func (n *Node) newestTasks(yield func(*Container) bool) {
+	for k := n.containers.back; k != nil; k = k.prev {
+		if !k.item.Master && !yield(k.item) {
+			return
+		}
+	}
+}
+
+// movesSearched is how many nodes a round looks through for reservations that need another.
+const movesSearched = 4096
+
+// tasksOnOtherNodes goes through the nodes without a reservation, in turn from round to round.
+func (p *plan) tasksOnOtherNodes() iter.Seq[*Container] {
+	return func(yield func(*Container) bool) {
+		for left := len(p.all.nodes); left > 0 && p.searched < movesSearched; left-- {
+			p.searched, p.moveCursor = p.searched+1, (p.moveCursor+1)%len(p.all.nodes)
+			n := p.all.nodes[p.moveCursor]
+			for c := range n.newestTasks {
+				if n.reservedBy == nil && !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
