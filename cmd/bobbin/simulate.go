@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,9 +24,10 @@ import (
 )
 
 type simulateFlags struct {
-	nodes    int
-	settings settingsFlag
-	page     string
+	nodes                int
+	labels, sharedLabels map[string]int
+	settings             settingsFlag
+	page                 string
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -43,6 +46,8 @@ func newSimulateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&f.nodes, "nodes", 0, "number of nodes (default those that an SLS trace names)")
+	cmd.Flags().StringToIntVar(&f.labels, "label", nil, "give an exclusive label to so many of the nodes, as `NAME=COUNT`")
+	cmd.Flags().StringToIntVar(&f.sharedLabels, "shared-label", nil, "the same for a label whose nodes lend their room, as `NAME=COUNT`")
 	cmd.Flags().VarP(f.settings, "set", "D", "a setting for every configuration, such as yarn.nodemanager.resource.memory-mb=65536")
 	cmd.Flags().StringVar(&f.page, "html", "", "also write the table with charts to this `FILE`")
 	return cmd
@@ -61,6 +66,13 @@ func (f *simulateFlags) run(cmd *cobra.Command, path string, dirs []string) erro
 	if err != nil {
 		return fmt.Errorf("--nodes: %w", err)
 	}
+	labels := slices.Concat(labelsOf(f.labels, false), labelsOf(f.sharedLabels, true))
+	if err := simulate.CheckLabels(labels, len(hosts)); err != nil {
+		return fmt.Errorf("--label: %w", err)
+	}
+	if workload.Labelled && len(labels) == 0 {
+		log.Warn("jobs name node labels, which are ignored unless --label gives the nodes some")
+	}
 	results := make([]*simulate.Result, len(dirs))
 	replays, ctx := errgroup.WithContext(cmd.Context())
 	for i, dir := range dirs {
@@ -69,7 +81,9 @@ func (f *simulateFlags) run(cmd *cobra.Command, path string, dirs []string) erro
 			if err != nil {
 				return err
 			}
-			setup.Hosts = hosts
+			if setup.Hosts, setup.Labels = hosts, labels; len(labels) > 0 && !setup.Queues.Labelling.Enabled {
+				log.Warn("node labels are off, so no node has one and jobs that name one are rejected", "conf", setup.Name, "key", conf.LabelsOn.Name())
+			}
 			results[i], err = simulate.Replay(ctx, workload, setup)
 			return err
 		})
@@ -82,6 +96,13 @@ func (f *simulateFlags) run(cmd *cobra.Command, path string, dirs []string) erro
 	}
 	var page bytes.Buffer
 	return errors.Join(simulate.WritePage(&page, results), os.WriteFile(f.page, page.Bytes(), 0o644))
+}
+
+func labelsOf(counts map[string]int, shared bool) (labels []simulate.Label) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		labels = append(labels, simulate.Label{Name: name, Nodes: counts[name], Shared: shared})
+	}
+	return labels
 }
 
 // setup reads a conf folder as both daemons would.

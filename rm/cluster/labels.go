@@ -89,11 +89,8 @@ func (c *Cluster) labelOr(label *string, queue string) string {
 
 // labelMaster settles the label of the master's ask for anywhere, and records it in the context.
 func (c *Cluster) labelMaster(context *pb.ApplicationSubmissionContext, ask *scheduler.Ask, queue string) {
-	rules, ofApp := &c.sched.Tree().Labelling, context.GetNodeLabelExpression()
-	if rules.Enforces(ask.Label) || rules.Enforces(ofApp) {
-		ask.Label = ofApp
-	}
-	if ask.Label = cmp.Or(ask.Label, rules.Master, c.labelOr(context.NodeLabelExpression, queue)); ask.Label == masterLabel(context) {
+	ask.Label = c.sched.Tree().Labelling.OfMaster(ask.Label, context.GetNodeLabelExpression(), c.labelOr(context.NodeLabelExpression, queue))
+	if ask.Label == masterLabel(context) {
 		return
 	}
 	if len(context.AmContainerResourceRequest) == 0 {

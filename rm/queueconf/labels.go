@@ -1,6 +1,7 @@
 package queueconf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -162,4 +163,12 @@ func (f *capacityFile) checkLabelParts(q *Queue) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// OfMaster returns a master's label, given its own, its application's, and the one that the tasks get.
+func (l *Labelling) OfMaster(own, ofApp, ofTasks string) string {
+	if l.Enforces(own) || l.Enforces(ofApp) {
+		own = ofApp
+	}
+	return cmp.Or(own, l.Master, ofTasks)
 }

@@ -21,14 +21,12 @@ func (r *traceReader) addApplications(top object) {
 			r.notice("applications that never held a container are left out")
 			continue
 		}
-		if app.text("appNodeLabelExpression", "")+app.text("amNodeLabelExpression", "") != "" {
-			r.notice(labelsLeftOut)
-		}
 		size := amounts{"memory-mb": min(max(memory/cores, 1), maxAmount), "vcores": 1}
 		besideMaster := int64(min(math.Round(float64(cores)/max(ran, time.Second).Seconds()), math.MaxInt32)) - 1
 		j := job{
 			name: app.text("name", ""), user: app.text("user", "default"), queue: app.text("queue", "default"),
 			submitted: submitted, master: size, estimated: true,
+			label: app.text("appNodeLabelExpression", ""), masterLabel: app.text("amNodeLabelExpression", ""),
 			stages: [][]task{{{size: size, count: max(besideMaster, 0), duration: ran}}},
 		}
 		if priority, err := strconv.ParseInt(app.text("priority", ""), 10, 32); err == nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 	"github.com/bobbin-yarn/bobbin/rm/scheduler"
@@ -16,6 +15,7 @@ type Setup struct {
 	Name      string
 	Queues    *queueconf.Tree
 	Hosts     []Host
+	Labels    []Label // that have passed [CheckLabels]
 	NodeSize  resource.Vector
 	Heartbeat time.Duration               // locality delays are counted in it
 	User      func(string) scheduler.User // adds the groups that placement rules and ACLs look at
@@ -45,9 +45,7 @@ func Replay(ctx context.Context, w *Workload, setup Setup) (*Result, error) {
 		sched:  scheduler.New(setup.Queues, scheduler.Options{HeartbeatInterval: setup.Heartbeat}),
 		result: newResult(setup),
 	}
-	for _, host := range setup.Hosts {
-		r.sched.SetEligible(r.sched.AddNode(ids.Node{Host: host.Name}, host.Rack, setup.NodeSize), true)
-	}
+	r.addNodes()
 	r.submitFrom(w.jobs)
 	for lastEvent, more := r.now, true; more; more = r.advance(lastEvent) {
 		if err := ctx.Err(); err != nil {

@@ -116,7 +116,7 @@ func (r *replay) sendAsks() {
 		slices.Sort(q.changed)
 		for _, place := range slices.Compact(q.changed) {
 			asks = append(asks, scheduler.Ask{
-				Priority: q.priority, RequestID: q.id, Place: place, Size: q.size, Count: int32(q.counts[place]), Relax: true,
+				Priority: q.priority, RequestID: q.id, Place: place, Size: q.size, Count: int32(q.counts[place]), Relax: true, Label: q.run.label,
 			})
 		}
 		if q.changed = q.changed[:0]; q.run.master != nil {

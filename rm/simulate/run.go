@@ -19,6 +19,7 @@ type run struct {
 	app        *scheduler.App
 	queue      *Queue
 	masterAsk  scheduler.Ask
+	label      string // of its tasks
 	attempt    int32
 	master     *scheduler.Container
 	started    bool
@@ -59,7 +60,8 @@ func (r *replay) submit(j *job) {
 // plan turns the job's tasks into requests that the queue accepts.
 func (u *run) plan(queue string) (err error) {
 	u.masterAsk = scheduler.Ask{Place: scheduler.Anywhere, Count: 1, Relax: true}
-	if u.masterAsk.Size, err = u.normalize(u.job.master, queue); err != nil {
+	u.masterAsk.Label, u.label = u.labelsIn(queue)
+	if u.masterAsk.Size, err = u.normalize(u.job.master, u.masterAsk.Label, queue); err != nil {
 		return err
 	}
 	for _, tasks := range u.job.stages {
@@ -67,7 +69,7 @@ func (u *run) plan(queue string) (err error) {
 		requests := map[requestKey]*request{}
 		for _, t := range tasks {
 			key := requestKey{priority: t.priority, delay: t.delay}
-			if key.size, err = u.normalize(t.size, queue); err != nil {
+			if key.size, err = u.normalize(t.size, u.label, queue); err != nil {
 				return err
 			}
 			if u.job.estimated {
@@ -86,8 +88,8 @@ func (u *run) plan(queue string) (err error) {
 	return nil
 }
 
-func (u *run) normalize(size amounts, queue string) (resource.Vector, error) {
-	ask := scheduler.Ask{Place: scheduler.Anywhere, Count: 1, Relax: true}
+func (u *run) normalize(size amounts, label, queue string) (resource.Vector, error) {
+	ask := scheduler.Ask{Place: scheduler.Anywhere, Count: 1, Relax: true, Label: label}
 	for name, amount := range size {
 		i, known := u.Queues.Types.Index(name)
 		if !known {

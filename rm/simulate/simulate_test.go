@@ -17,6 +17,11 @@ import (
 // replayOn runs a workload on nodes of 10 GiB, shared equally by the queues etl and adhoc.
 func replayOn(t testing.TB, text string, nodes int, settings ...string) *Result {
 	t.Helper()
+	return replayLabelled(t, text, nodes, nil, settings...)
+}
+
+func replayLabelled(t testing.TB, text string, nodes int, labels []Label, settings ...string) *Result {
+	t.Helper()
 	values := map[string]string{}
 	for _, setting := range append([]string{
 		"root.queues=etl,adhoc", "root.etl.capacity=50", "root.adhoc.capacity=50", "maximum-am-resource-percent=0.5",
@@ -34,7 +39,7 @@ func replayOn(t testing.TB, text string, nodes int, settings ...string) *Result 
 	hosts, err := workload.Hosts(nodes)
 	must(t, err)
 	result, err := Replay(t.Context(), workload, Setup{
-		Name: "test", Queues: queues, Hosts: hosts, NodeSize: resource.Of(10240, 10), Heartbeat: time.Second,
+		Name: "test", Queues: queues, Hosts: hosts, Labels: labels, NodeSize: resource.Of(10240, 10), Heartbeat: time.Second,
 		User: func(name string) scheduler.User { return scheduler.User{Name: name} },
 	})
 	must(t, err)

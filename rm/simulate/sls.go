@@ -41,9 +41,6 @@ func (r *traceReader) addEntry(entry object) {
 		entry.fail("it has no job.tasks, num.nodes or apps")
 		return
 	}
-	if entry.text("job.label.expression", "") != "" {
-		r.notice(labelsLeftOut)
-	}
 	var mappers, reducers []task
 	for _, fields := range tasks {
 		t := r.readTask(fields)
@@ -56,11 +53,10 @@ func (r *traceReader) addEntry(entry object) {
 	}
 	r.add(entry, job{
 		name: entry.text("job.id", ""), user: entry.text("job.user", "default"), queue: entry.text("job.queue.name", "default"),
+		label:     entry.text("job.label.expression", ""),
 		submitted: entry.millis("job.start.ms"), master: r.readSize(entry, "am."), stages: [][]task{mappers, reducers},
 	}, max(entry.number("job.count", 1, maxJobs), 1))
 }
-
-const labelsLeftOut = "node labels are not simulated: every job may run on every node"
 
 func (r *traceReader) readTask(fields object) task {
 	t := task{

@@ -27,7 +27,8 @@ const (
 
 // A Workload is the jobs to replay, and what their file says of the cluster.
 type Workload struct {
-	Notices []string // what the file holds and the replay leaves out
+	Notices  []string // what the file holds and the replay leaves out
+	Labelled bool     // whether any job names a node label
 
 	hosts      []Host // that the trace names
 	jobs       []job  // by time of submission, from zero
@@ -41,11 +42,12 @@ type Host struct{ Rack, Name string }
 type amounts map[string]int64
 
 type job struct {
-	name, user, queue string
-	priority          *int32
-	submitted         time.Duration
-	master            amounts
-	stages            [][]task // each begins when the one before has ended
+	name, user, queue  string
+	label, masterLabel string
+	priority           *int32
+	submitted          time.Duration
+	master             amounts
+	stages             [][]task // each begins when the one before has ended
 	// estimated marks sizes that are averages. Where the scheduler rounds one, the
 	// count makes up for it, so that the job's memory stays the same.
 	estimated bool
@@ -122,6 +124,7 @@ func (w *Workload) add(from object, j job, copies int64) {
 		from.fail("the workload is over the limit of %d jobs or %d containers", maxJobs, maxContainers)
 		return
 	}
+	w.Labelled = w.Labelled || j.label+j.masterLabel != ""
 	w.containers += each * copies
 	for range copies {
 		w.jobs = append(w.jobs, j)
