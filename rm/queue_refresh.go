@@ -1,25 +1,26 @@
 package rm
 
 import (
+	"cmp"
 	"context"
-	"os"
 	"time"
 
+	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
 )
 
-// allocationPoll is how often the Fair scheduler's file is looked at. It is
-// polled because it often lies on NFS or behind a link that is swapped.
-const allocationPoll = 500 * time.Millisecond
+// idlePoll is how often to look whether a refresh has turned the watching of the queue file on.
+const idlePoll = 5 * time.Second
 
 // queueSource is where the queues in force came from.
 type queueSource struct {
 	cfg  *conf.Config
-	file string
+	tree *queueconf.Tree
 }
 
 func (s *adminService) refreshQueues(cfg *conf.Config, _ *pb.RefreshQueuesRequest) error {
@@ -34,57 +35,69 @@ func (s *adminService) refreshQueues(cfg *conf.Config, _ *pb.RefreshQueuesReques
 
 // loadQueues puts the files' queues in force. The caller holds s.refreshing.
 func (s *adminService) loadQueues(cfg *conf.Config) error {
-	queues, err := readQueues(cfg, s.types, s.log)
+	queues, err := queueconf.Load(cfg, *s.types)
 	if err != nil {
 		return err
 	}
 	s.core.update(func(c *cluster.Cluster) {
 		if err = c.SetQueues(queues); err == nil {
 			s.needsGroups.Store(queues.NeedsGroups)
-			s.queueSource = queueSource{cfg, queues.File}
+			s.queueSource = queueSource{cfg, queues}
 			s.queueSettings.Store(cfg)
 		}
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	for _, notice := range queues.Notices {
+		s.log.Warn(notice)
+	}
+	return nil
 }
 
-// watchAllocations reloads the Fair scheduler's file, until ctx ends, each time
-// that it has changed and then stood still from one look to the next.
+// watchAllocations reloads the queues, until ctx ends, each time that their files have changed and then
+// stood still from one look to the next. It is for the Fair scheduler, and for Capacity's auto-refresh.
 func (s *adminService) watchAllocations(ctx context.Context) {
-	if s.queues.Scheduler != queueconf.Fair {
-		return
-	}
-	ticks := time.NewTicker(allocationPoll)
-	defer ticks.Stop()
-	loaded, seen := s.queues.FileInfo, s.queues.FileInfo
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks.C:
+	pool := hadoopfs.NewPool(s.cfg)
+	defer pool.Close()
+	var seen, complaint string
+	for client.Sleep(ctx, cmp.Or(s.queuesInForce().tree.ReloadEvery, idlePoll)) == nil {
+		tree := s.queuesInForce().tree
+		if tree.ReloadEvery == 0 {
+			continue
 		}
-		s.refreshing.Lock()
-		if s.queueSource.cfg == nil {
-			s.queueSource = queueSource{s.cfg, s.queues.File}
-		}
-		now, err := os.Stat(s.queueSource.file) // an editor may take the file away for a moment
-		if err == nil && sameVersion(now, seen) && !sameVersion(now, loaded) {
-			loaded = now
-			s.reloadAllocations()
+		now, err := tree.Sources.Look(ctx, pool) // an editor may take the file away for a moment
+		if err == nil && now == seen && now != tree.Sources.Version {
+			// A failure is tried again at each look, since its cause may lie in a new include or a queue that has yet to empty.
+			if err := s.reloadQueues(); err == nil {
+				complaint = ""
+				s.log.Info("queue file reloaded", "file", tree.File)
+			} else if complaint != err.Error() {
+				complaint = err.Error()
+				s.log.Warn("the queue file has changed but cannot be used; the queues stay as they were", "error", err)
+			}
 		}
 		seen = now
-		s.refreshing.Unlock()
 	}
 }
 
-func (s *adminService) reloadAllocations() {
-	if err := s.loadQueues(s.queueSource.cfg); err != nil {
-		s.log.Warn("the allocation file has changed but cannot be used; the queues stay as they were", "error", err)
-	} else {
-		s.log.Info("allocation file reloaded", "file", s.queueSource.file)
+func (s *adminService) queuesInForce() queueSource {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	if s.queueSource.cfg == nil {
+		s.queueSource = queueSource{s.cfg, s.queues}
 	}
+	return s.queueSource
 }
 
-func sameVersion(a, b os.FileInfo) bool {
-	return b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+func (s *adminService) reloadQueues() (err error) {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	cfg := s.queueSource.cfg
+	if s.queues.Scheduler == queueconf.Capacity {
+		if cfg, err = s.cfg.Reload(); err != nil {
+			return err
+		}
+	}
+	return s.loadQueues(cfg)
 }

@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -29,4 +30,35 @@ func TestTheAllocationFileIsReloadedWhenItChanges(t *testing.T) {
 			t.Fatal("the file was not reloaded")
 		}
 	}
+}
+
+func TestCapacityRefreshesItselfIfToldTo(t *testing.T) {
+	r := newRM(t, values{
+		conf.SchedulerMonitorsOn.Name(): "true", conf.QueueRefreshInterval.Name(): "10",
+		conf.SchedulerMonitors.Name(): "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.QueueConfigurationAutoRefreshPolicy",
+	})
+	divide := func(etl, adhoc string) {
+		must(t, conf.WriteSite(filepath.Join(r.dir, "capacity-scheduler.xml"), values{
+			conf.CapacityPrefix + "root.queues": "etl,adhoc", conf.CapacityPrefix + "root.etl.capacity": etl, conf.CapacityPrefix + "root.adhoc.capacity": adhoc,
+		}))
+	}
+	divide("50", "50")
+	must(t, r.start())
+	client := r.as("alice")
+	await := func(capacity float32) {
+		t.Helper()
+		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if call(t, client, protocols.GetQueueInfo, &pb.GetQueueInfoRequest{QueueName: new("etl")}).GetQueueInfo().GetCapacity() == capacity {
+				return
+			}
+		}
+		t.Fatalf("the capacity does not become %v", capacity)
+	}
+	divide("75", "25")
+	await(0.75)
+	divide("90", "25")
+	refused(t, r.adminAs("yarn"), protocols.RefreshQueues, nil, yarnerr.General, "root")
+	await(0.75)
+	divide("25", "75")
+	await(0.25)
 }

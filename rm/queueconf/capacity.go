@@ -51,10 +51,10 @@ func (t *Tree) loadCapacity(cfg *conf.Config) error {
 		RackDelay:       conf.CapacityRackDelay.Get(cfg),
 		RackResetsDelay: conf.CapacityRackResetsDelay.Get(cfg),
 	}
+	t.File = "capacity-scheduler.xml"
 	t.readCapacityPreemption(cfg)
 	t.stops = func(path string) bool { return conf.QueueState.For(path).Get(cfg) == stopped }
 
-	t.File = "capacity-scheduler.xml"
 	return (&capacityFile{cfg, t, map[string][]*Queue{}}).read()
 }
 

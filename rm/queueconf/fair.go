@@ -3,10 +3,7 @@ package queueconf
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +15,12 @@ import (
 
 // fairExpiry is how long an empty queue that was created on demand stays.
 const fairExpiry = 10 * time.Second
+
+// The allocation file is polled because it often lies on NFS or behind a link that is swapped.
+const (
+	localPoll  = 500 * time.Millisecond
+	remotePoll = 2 * time.Second
+)
 
 // fairFile reads the Fair scheduler's allocation file.
 type fairFile struct {
@@ -38,6 +41,9 @@ func (t *Tree) loadFair(cfg *conf.Config) error {
 	if err != nil {
 		return err
 	}
+	if t.ReloadEvery = localPoll; t.Sources.Remote() {
+		t.ReloadEvery = remotePoll
+	}
 	f := &fairFile{cfg: cfg, tree: t}
 	if err := f.read(top); err != nil {
 		return fmt.Errorf("%s: %w", t.File, err)
@@ -54,33 +60,6 @@ func fairLocality(cfg *conf.Config) (l Locality) {
 		l.nodeRounds, l.rackRounds = min(node, 1), min(rack, 1)
 	}
 	return l
-}
-
-func (t *Tree) readAllocationFile(cfg *conf.Config) (*element, error) {
-	key := conf.FairAllocationFile
-	t.File = strings.TrimPrefix(strings.TrimPrefix(key.Get(cfg), "file://"), "file:")
-	if strings.Contains(t.File, "://") {
-		return nil, key.Errorf(cfg, "the allocation file must be on the local disk")
-	}
-	if !filepath.IsAbs(t.File) {
-		t.File = filepath.Join(cfg.Dir(), t.File)
-	}
-	t.FileInfo, _ = os.Stat(t.File) // the read has the same error
-	data, err := os.ReadFile(t.File)
-	if errors.Is(err, fs.ErrNotExist) && !key.IsSet(cfg) {
-		return &element{}, nil
-	}
-	if err != nil {
-		return nil, key.Errorf(cfg, "%w", err)
-	}
-	var top element
-	if err := conf.DecodeXML(data, &top); err != nil {
-		return nil, fmt.Errorf("%s: %w", t.File, err)
-	}
-	if top.tag() != "allocations" {
-		return nil, fmt.Errorf("%s: the top element is <%s>, not <allocations>", t.File, top.tag())
-	}
-	return &top, nil
 }
 
 func (f *fairFile) read(top *element) error {
@@ -148,9 +127,6 @@ func (f *fairFile) readDefault(e *element) (err error) {
 func (f *fairFile) readOther(exposure *Exposure, e *element) error {
 	if known, err := readExposure(exposure, e); known {
 		return err
-	}
-	if e.tag() == "include" {
-		return errors.New("XInclude is not supported here, and the included file might restrict access: copy its text in")
 	}
 	f.tree.noticef("%s: <%s> is ignored: it is not supported, or is not an element that Hadoop 3.4.2 knows", f.tree.File, e.tag())
 	return nil

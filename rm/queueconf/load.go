@@ -41,7 +41,9 @@ func Load(cfg *conf.Config, types resource.Types) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Text = t.TextOnDisk(cfg)
+	if t.Scheduler != Fair {
+		t.Text = t.TextOnDisk(cfg)
+	}
 	for q := range t.Root.All() {
 		inTemplate := t.EnforceACLs && q.Creation != nil
 		t.NeedsGroups = t.NeedsGroups || q.namesGroups() || inTemplate
@@ -50,7 +52,11 @@ func Load(cfg *conf.Config, types resource.Types) (*Tree, error) {
 }
 
 // TextOnDisk returns what the queue file holds now, or "" if it can't be read.
+// One on another file system is taken to be as it was loaded.
 func (t *Tree) TextOnDisk(cfg *conf.Config) string {
+	if len(t.Sources.files) > 0 && !isLocal(t.Sources.files[0]) {
+		return t.Text
+	}
 	path := t.File
 	if !filepath.IsAbs(path) && cfg.Dir() != "" {
 		path = filepath.Join(cfg.Dir(), path)

@@ -172,7 +172,7 @@ func TestBadAllocationFilesNameTheQueue(t *testing.T) {
 		`<queue name="a"><schedulingPolicy>drf</schedulingPolicy></queue>`:                "its parent must have too",
 		`<queue name="a" type="parent"><schedulingPolicy>fifo</schedulingPolicy></queue>`: "cannot be fifo",
 		`<queue name="a" type="parent"><maxAMShare>0.1</maxAMShare></queue>`:              "only a leaf",
-		`<xi:include href="acls.xml"/>`:                                                   "XInclude",
+		`<xi:include href="acls.xml"/>`:                                                   "acls.xml does not exist",
 		`<queuePlacementPolicy><rule name="specified"/></queuePlacementPolicy>`:           "the last rule",
 		`<queuePlacementPolicy><rule name="dice"/></queuePlacementPolicy>`:                `"dice" is not a rule`,
 	} {

@@ -5,7 +5,6 @@
 package queueconf
 
 import (
-	"io/fs"
 	"iter"
 	"strings"
 	"time"
@@ -26,16 +25,18 @@ const Root = "root"
 
 // Tree is a whole queue configuration. It does not change once loaded.
 type Tree struct {
-	Scheduler  string
-	File       string      // where an operator changes the queues
-	FileInfo   fs.FileInfo // of the Fair scheduler's file, just before it was read; nil if there was none
-	Text       string      // of that file, when the queues were loaded
-	Root       *Queue
-	Types      resource.Types
-	Calculator resource.Calculator
-	Locality   Locality
-	Preemption Preemption
-	Labelling  Labelling
+	Scheduler string
+	File      string // where an operator changes the queues
+	Text      string // of that file, when the queues were loaded
+	Sources   Sources
+	// ReloadEvery is how often to look whether the sources have changed; zero for never.
+	ReloadEvery time.Duration
+	Root        *Queue
+	Types       resource.Types
+	Calculator  resource.Calculator
+	Locality    Locality
+	Preemption  Preemption
+	Labelling   Labelling
 
 	MinAllocation, MaxAllocation resource.Vector
 	// Increment is the step to which asks are rounded up.

@@ -83,6 +83,8 @@ func (t *Tree) readCapacityPreemption(cfg *conf.Config) {
 			if t.Preemption.Enabled = !conf.PreemptionObserveOnly.Get(cfg); !t.Preemption.Enabled {
 				t.noticef("%s is set, so nothing is preempted; what would be is not logged", conf.PreemptionObserveOnly.Name())
 			}
+		case "QueueConfigurationAutoRefreshPolicy":
+			t.reloadWhenChanged(cfg)
 		case "AutoCreatedQueueDeletionPolicy", "QueueManagementDynamicEditPolicy": // their work is always done
 		default:
 			t.noticef("%s: %s is ignored, since Java plug-ins cannot run", conf.SchedulerMonitors.Name(), class)
