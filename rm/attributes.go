@@ -20,9 +20,11 @@ const (
 	reportedPrefix = "nm.yarn.io"
 )
 
+const maxAttributeText = 255
+
 var (
-	attributeName  = regexp.MustCompile(`^[0-9a-zA-Z][0-9a-zA-Z_-]{0,254}$`)
-	attributeValue = regexp.MustCompile(`^([0-9a-zA-Z][0-9a-zA-Z_.-]{0,254})?$`)
+	attributeName  = regexp.MustCompile(`^[0-9a-zA-Z][0-9a-zA-Z_-]*$`)
+	attributeValue = regexp.MustCompile(`^([0-9a-zA-Z][0-9a-zA-Z_.-]*)?$`)
 )
 
 // attributes holds hosts' node attributes. Only placement constraints schedule
@@ -56,9 +58,9 @@ func checkAttributes(prefix string, list []*pb.NodeAttribute) error {
 		switch key := keyFromProto(attribute.GetAttributeKey()); {
 		case key.prefix != prefix:
 			return yarnerr.IO.Errorf("Invalid Attribute Mapping for %s/%s. Prefix should be %s", key.prefix, key.name, prefix)
-		case !attributeName.MatchString(key.name):
+		case !attributeName.MatchString(key.name) || len(key.name) > maxAttributeText:
 			return yarnerr.IO.Errorf("attribute name should only contains {0-9, a-z, A-Z, -, _} and should not started with {-,_}, now it is= %s", key.name)
-		case !attributeValue.MatchString(attribute.GetAttributeValue()):
+		case !attributeValue.MatchString(attribute.GetAttributeValue()) || len(attribute.GetAttributeValue()) > maxAttributeText:
 			return yarnerr.IO.Errorf("attribute value should only contains {0-9, a-z, A-Z, -, _} and should not started with {-,_}, now it is= %s",
 				attribute.GetAttributeValue())
 		}

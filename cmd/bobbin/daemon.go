@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,7 @@ func newDaemonCommand[D interface{ Wait() error }](name, short string, role conf
 			return unlessStopped(ctx, err)
 		}
 		ready()
+		time.AfterFunc(time.Second, shedStartup)
 		return daemon.Wait()
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {

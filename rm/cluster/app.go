@@ -145,6 +145,7 @@ func (c *Cluster) retire(a *app) {
 	}
 	for len(c.completed) > c.cfg.MaxCompletedApps {
 		delete(c.apps, c.completed[0].id)
+		c.histories.empty(c.completed[0].history)
 		c.completed[0] = nil
 		c.completed = c.completed[1:]
 	}

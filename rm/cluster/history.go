@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"container/list"
 	"slices"
 	"strings"
 
@@ -45,7 +46,8 @@ func (r *ContainerRun) Failed() bool {
 // apart, so that a flood of successes can't push them out.
 type pastRuns struct {
 	plain, failed runRing
-	ended         int // counts the forgotten ones too
+	ended         int           // counts the forgotten ones too
+	place         *list.Element // among the histories, unless it is empty
 }
 
 func (h *pastRuns) len() int { return len(h.plain.runs) + len(h.failed.runs) }
@@ -65,14 +67,14 @@ func (r *runRing) add(run ContainerRun, limit int) {
 
 // histories bounds all histories together, by emptying those that began first.
 type histories struct {
-	filled []*pastRuns
+	filled list.List // of *pastRuns
 	runs   int
 }
 
 func (all *histories) add(h *pastRuns, run ContainerRun) {
 	before := h.len()
 	if before == 0 {
-		all.filled = append(all.filled, h)
+		h.place = all.filled.PushBack(h)
 	}
 	if h.ended++; run.Failed() {
 		h.failed.add(run, keptFailedPerApp)
@@ -80,10 +82,16 @@ func (all *histories) add(h *pastRuns, run ContainerRun) {
 		h.plain.add(run, keptPerApp)
 	}
 	if all.runs += h.len() - before; all.runs > keptInAll {
-		oldest := all.filled[0]
-		all.filled[0], all.filled = nil, all.filled[1:]
-		all.runs -= oldest.len()
-		oldest.plain, oldest.failed = runRing{}, runRing{}
+		all.empty(all.filled.Front().Value.(*pastRuns))
+	}
+}
+
+// empty takes nil for an application that has had no container.
+func (all *histories) empty(h *pastRuns) {
+	if h != nil && h.place != nil {
+		all.filled.Remove(h.place)
+		all.runs -= h.len()
+		*h = pastRuns{ended: h.ended}
 	}
 }
 
@@ -103,7 +111,7 @@ func (c *Cluster) remember(k *container, status *status) {
 		run.Cause = strings.Clone(headline(decoded[pb.ContainerStatus](status.encoded).GetDiagnostics()))
 	}
 	if k.app.history == nil {
-		k.app.history = new(pastRuns) // an object of its own, so that it doesn't keep a forgotten application in memory
+		k.app.history = new(pastRuns)
 	}
 	c.histories.add(k.app.history, run)
 }
