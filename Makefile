@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build release demo test test-unit pairings queues recovery cgroups frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release adopt soak demo test test-unit pairings queues recovery cgroups frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/ ./cmd/bobbin ./cmd/bobbin-exec
@@ -42,6 +42,12 @@ frameworks: prerequisites
 
 migration: prerequisites
 	BOBBIN_MIGRATION=$${BOBBIN_MIGRATION:-stock} $(SCENARIOS) -v ./compat-tests/migration
+
+soak: prerequisites
+	BOBBIN_SOAK_APPS=$${BOBBIN_SOAK_APPS:-100000} $(SCENARIOS) -v ./compat-tests/soak
+
+adopt: prerequisites
+	BOBBIN_INSTALL=all $(SCENARIOS) -v ./compat-tests -run Readme
 
 chaos: prerequisites
 	BOBBIN_CHAOS_FAULTS=$${BOBBIN_CHAOS_FAULTS:-500} $(SCENARIOS) -v -parallel 3 ./compat-tests/chaos
