@@ -49,8 +49,7 @@ func under(feature, patterns string) rule {
 var dormantRules = []rule{
 	under("hadoop.security.authentication", `RM.principal* RM.keytab NM.principal NM.keytab yarn.*.webapp.spnego-*
 		yarn.web-proxy.principal yarn.web-proxy.keytab hadoop.kerberos.* hadoop.security.auth_to_local*
-		hadoop.security.kerberos.* RM.proxy-user-privileges.enabled RM.webapp.delegation-token-auth-filter.enabled
-		RM.delegation-token* RM.delayed.delegation-token.* RM.webapp.proxyuser.*`),
+		hadoop.security.kerberos.* RM.webapp.delegation-token-auth-filter.enabled RM.webapp.proxyuser.*`),
 	under("hadoop.security.authorization", `security.*.acl* security.*.hosts*`),
 	under("hadoop.security.group.mapping", `hadoop.security.group.mapping.*`),
 	under("hadoop.http.authentication.type", `hadoop.http.authentication.kerberos.* hadoop.http.authentication.sign*
@@ -125,7 +124,7 @@ var silentRules = []rule{
 	{verdict: jvmOnly, keys: keys(`yarn.*thread-count yarn.*threads-count yarn.*pool-size yarn.*threadpool-size-max yarn.*dispatcher.*
 		yarn.ipc.* NM.container-localizer.* NM.localizer.address NM.windows-* NM.aux-services.*.system-classes
 		NM.recovery.compaction-interval-secs RM.leveldb-state-store.compaction-interval-secs
-		NM.container-executor.exit-code-file.timeout-ms NM.process-kill-wait.ms yarn.apps.cache.*
+		NM.container-executor.exit-code-file.timeout-ms NM.process-kill-wait.ms yarn.apps.cache.* RM.delayed.delegation-token.*
 		RM.application-timeouts.monitor.interval-ms RM.decommissioning-nodes-watcher.poll-interval-secs
 		mapreduce.shuffle.max.threads mapreduce.shuffle.*buffer.size mapreduce.shuffle.transferTo.allowed
 		mapreduce.shuffle.pathcache.* mapreduce.shuffle.listen.queue.size`)},

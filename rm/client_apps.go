@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 	"github.com/bobbin-yarn/bobbin/protocols/yarnerr"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 )
@@ -34,10 +35,14 @@ func (s *clientService) application(ctx context.Context, req *pb.GetApplicationR
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetApplicationReportResponse{ApplicationReport: signedReport(report)}, nil
+	return &pb.GetApplicationReportResponse{ApplicationReport: signedReport(by, report)}, nil
 }
 
-func signedReport(report cluster.AppReport) *pb.ApplicationReport {
+func signedReport(by cluster.Caller, report cluster.AppReport) *pb.ApplicationReport {
+	if key := report.ClientKey; key != nil {
+		id := &pb.ClientToAMTokenIdentifier{AppAttemptId: report.GetCurrentApplicationAttemptId(), ClientName: &by.Principal}
+		report.ClientToAmToken = key.Issue(tokens.KindClientToMaster, "", id)
+	}
 	report.AmRmToken = masterToken(report.MasterKey, ids.AttemptFromProto(report.GetCurrentApplicationAttemptId()))
 	return report.ApplicationReport
 }
@@ -114,7 +119,7 @@ func (s *clientService) appReports(by cluster.Caller, apps []cluster.AppSummary,
 	reports = slices.DeleteFunc(reports, func(r cluster.AppReport) bool {
 		return !anyOrHas(states, r.GetYarnApplicationState())
 	})
-	return convert(reports, signedReport)
+	return convert(reports, func(r cluster.AppReport) *pb.ApplicationReport { return signedReport(by, r) })
 }
 
 // queueNames returns the given names of queues, with the full path of each that exists.

@@ -55,7 +55,8 @@ func (s *clientService) submit(ctx context.Context, req *pb.SubmitApplicationReq
 	if err == nil {
 		by := s.queueCaller(ctx)
 		other := s.taggedUser(ctx, by.Name, submission.GetApplicationTags())
-		err = s.core.commit(ctx, func(c *cluster.Cluster) (*cluster.Promise, error) { return c.SubmitFor(by, other, submission) })
+		submit := func(c *cluster.Cluster) (*cluster.Promise, error) { return c.SubmitFor(by, other, submission) }
+		err = s.core.commit(ctx, s.core.withTokens(ctx, by.Name, submission, submit))
 	}
 	return nil, s.audit(ctx, "Submit Application Request", "ClientRMService", err,
 		"APPID", ids.AppFromProto(submission.GetApplicationId()), "QUEUENAME", submission.GetQueue())

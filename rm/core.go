@@ -9,6 +9,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
+	"github.com/bobbin-yarn/bobbin/rm/renewal"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 	"github.com/bobbin-yarn/bobbin/rm/timeline"
 )
@@ -20,6 +21,7 @@ const pieceSize = 32
 type core struct {
 	store    *store.Store
 	launcher *launcher
+	renewer  *renewal.Renewer    // nil without Kerberos
 	timeline *timeline.Publisher // nil if the cluster reports no events
 	log      *slog.Logger
 
@@ -89,6 +91,7 @@ func (k *core) turn(event func(*cluster.Cluster)) cluster.Effects {
 	k.cluster.Schedule()
 	effects := k.cluster.TakeEffects()
 	k.store.Queue(effects.Writes) // under the lock, which keeps them in order
+	k.endRenewals(effects.Ends)
 	// Most turns put a deadline off. An alarm that rings early costs less than moving it each time.
 	if next := k.cluster.NextTurn(); k.alarmAt.IsZero() || next.Before(k.alarmAt) {
 		k.alarmAt = next

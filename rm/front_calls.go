@@ -17,6 +17,7 @@ func (s *services) forWeb(ctx context.Context, daemon *web.Daemon) *web.RM {
 
 		Containers: clients.containers, NewApplication: clients.newApplication, Submit: clients.submit, Kill: clients.kill,
 		Move: clients.move, SetPriority: clients.setPriority, SetTimeouts: clients.setTimeouts, Signal: clients.signal,
+		Tokens:       delegation{s},
 		NodeToLabels: s.labels.nodeToLabels, LabelsToNodes: s.labels.labelsToNodes,
 
 		AddLabels:     asAdmin(admins, protocols.AddToClusterNodeLabels.Name, s.labels.add),

@@ -85,6 +85,7 @@ func (l *launcher) start(launch cluster.Launch) {
 var errCalledOff = errors.New("the launch was called off")
 
 func (l *launcher) launch(node *hadooprpc.Client, launch cluster.Launch) error {
+	l.core.awaitTokens(l.ctx, launch.Master)
 	spec, err := masterSpec(launch)
 	if err != nil {
 		return err

@@ -71,6 +71,7 @@ func (s *masterService) register(ctx context.Context, req *pb.RegisterApplicatio
 	}
 	return &pb.RegisterApplicationMasterResponse{
 		Queue: &welcome.Queue, MaximumCapability: s.types.Proto(welcome.MaxAllocation), ApplicationAcls: welcome.ACLs,
+		ClientToAmTokenMasterKey:       welcome.ClientKey,
 		ContainersFromPreviousAttempts: convert(welcome.Kept, s.container),
 		NmTokensFromPreviousAttempts:   nodeTokens(welcome.Kept),
 		SchedulerResourceTypes:         counted, ResourceTypes: s.typesProto(), ResourceProfiles: s.profilesProto(),

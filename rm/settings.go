@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
 	"github.com/bobbin-yarn/bobbin/rm/cluster"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
@@ -65,8 +66,9 @@ func checkRoll(cfg *conf.Config, roll, expiry conf.Key[time.Duration]) error {
 func clusterConfig(cfg *conf.Config, types *resource.Types) cluster.Config {
 	hadoop, installed := cfg.InstalledHadoop()
 	c := cluster.Config{
-		Types: types,
-		ACLs:  conf.ACLEnable.Get(cfg),
+		Types:  types,
+		ACLs:   conf.ACLEnable.Get(cfg),
+		Secure: auth.Secure(cfg),
 
 		HeartbeatInterval: heartbeatInterval(cfg),
 		SilentBeats:       conf.RMSilentBeats.Get(cfg),

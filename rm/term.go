@@ -111,6 +111,7 @@ func (c *candidate) startTerm(ctx context.Context, cfg *conf.Config, mandate *ha
 	begun := books.Begun()
 	s.core = newCore(books, records, launcher, c.log)
 	s.core.timeline = c.timeline
+	s.startRenewal(t.ctx)
 	t.tasks.Go(func() error { s.core.run(t.ctx); return nil })
 	t.tasks.Go(func() error { return records.Run(t.ctx, s.core, checks) })
 	if err := s.core.await(t.ctx, begun); err != nil {
@@ -193,5 +194,5 @@ func (s *services) metrics() (metrics cluster.Metrics) {
 // caller says who makes a call. It may look up their groups, so it comes before the lock.
 func (s *services) caller(ctx context.Context) cluster.Caller {
 	user := s.auth.Caller(ctx)
-	return cluster.Caller{User: user, Admin: s.auth.IsAdmin(user)}
+	return cluster.Caller{User: user, Admin: s.auth.IsAdmin(user), Principal: cmp.Or(hadooprpc.CallerFrom(ctx).Principal, user.Name)}
 }

@@ -152,6 +152,9 @@ func (s *trackerService) heartbeat(_ context.Context, request, b []byte) ([]byte
 	for _, id := range orders.Forget {
 		b = id.Append(b, 9)
 	}
+	if orders.Action == pb.NodeAction_NORMAL {
+		b = s.core.tokenNews(b, beat)
+	}
 	if beat.Rare == nil && orders.Routine() {
 		return b, nil
 	}

@@ -60,6 +60,7 @@ type RM struct {
 	QueueSettings func() *conf.Config
 	// QueueStore is nil unless the queues can be changed through REST.
 	QueueStore QueueStore
+	Tokens     Tokens
 
 	Containers     Call[pb.GetContainersRequest, pb.GetContainersResponse]
 	NewApplication Call[pb.GetNewApplicationRequest, pb.GetNewApplicationResponse]
@@ -77,6 +78,13 @@ type RM struct {
 	AddLabels     Call[pb.AddToClusterNodeLabelsRequest, pb.AddToClusterNodeLabelsResponse]
 	RemoveLabels  Call[pb.RemoveFromClusterNodeLabelsRequest, pb.RemoveFromClusterNodeLabelsResponse]
 	ReplaceLabels Call[pb.ReplaceLabelsOnNodeRequest, pb.ReplaceLabelsOnNodeResponse]
+}
+
+// Tokens deals in delegation tokens, for its context's user.
+type Tokens interface {
+	Issue(ctx context.Context, renewer string) (_ *pb.Token, expiry time.Time, _ error)
+	Renew(context.Context, *pb.Token) (expiry time.Time, _ error)
+	Cancel(context.Context, *pb.Token) error
 }
 
 // A QueueStore holds the Capacity scheduler's settings. A change checks its context's user.

@@ -78,9 +78,9 @@ func New(rm *web.RM) http.Handler {
 
 		"GET /reservation/list":             noReservations,
 		"POST /reservation/{call}":          noReservations,
-		"POST /delegation-token":            noKerberos,
-		"DELETE /delegation-token":          noKerberos,
-		"POST /delegation-token/expiration": noKerberos,
+		"POST /delegation-token":            withKerberos(s.issueToken),
+		"DELETE /delegation-token":          withKerberos(s.cancelToken),
+		"POST /delegation-token/expiration": withKerberos(s.renewToken),
 	} {
 		routes.Add(pattern, call)
 	}
@@ -101,11 +101,6 @@ var done = httpd.Text{Status: http.StatusOK}
 
 func noReservations(*http.Request) (answer, error) {
 	return nil, httpd.BadRequest.Errorf("Reservation is not enabled. Please enable & try again")
-}
-
-func noKerberos(*http.Request) (answer, error) {
-	return nil, httpd.Text{Status: http.StatusForbidden, Text: "Delegation token operations can only be carried out on a " +
-		"Kerberos authenticated channel. Expected auth type is kerberos, got type SIMPLE"}
 }
 
 func withApp(call func(*http.Request, ids.App) (answer, error)) httpd.Call {
