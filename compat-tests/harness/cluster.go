@@ -32,6 +32,8 @@ type Cluster struct {
 	HDFS     *HDFS
 	RM       *Daemon
 	NMs      []*Node
+	Login    hadooprpc.ClientOptions // of its calls
+	Web      *http.Client            // which answers SPNEGO on a secure cluster
 
 	rpc   hadooprpc.Invoker
 	tuned bool
@@ -160,7 +162,7 @@ func (c *Cluster) Start(t T) {
 	c.AwaitMetric(t, "activeNodes", len(c.NMs))
 	c.RM.Await(t, "the RM to be active", func() error { // stock's serves nodes a moment before it says so
 		var reply struct{ ClusterInfo struct{ HAState string } }
-		err := GetJSON(c.WebURL()+"/ws/v1/cluster/info", &reply)
+		err := getJSON(c.Web, c.WebURL()+"/ws/v1/cluster/info", &reply)
 		if state := reply.ClusterInfo.HAState; err == nil && state != "ACTIVE" {
 			return fmt.Errorf("it is %s", state)
 		}
@@ -187,7 +189,7 @@ func (c *Cluster) AwaitMetric(t T, name string, want int) {
 	t.Helper()
 	c.RM.Await(t, fmt.Sprint(name, " = ", want), func() error {
 		var reply struct{ ClusterMetrics map[string]any }
-		if err := GetJSON(c.WebURL()+"/ws/v1/cluster/metrics", &reply); err != nil {
+		if err := getJSON(c.Web, c.WebURL()+"/ws/v1/cluster/metrics", &reply); err != nil {
 			return err
 		}
 		if got := reply.ClusterMetrics[name]; got != float64(want) {
@@ -199,12 +201,16 @@ func (c *Cluster) AwaitMetric(t T, name string, want int) {
 
 // GetJSON decodes the reply to a GET into value.
 func GetJSON(url string, value any) error {
+	return getJSON(&http.Client{Timeout: time.Minute}, url, value)
+}
+
+func getJSON(web *http.Client, url string, value any) error {
 	req, err := http.NewRequest(http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}
 	req.Header.Set("Accept", "application/json")
-	resp, err := (&http.Client{Timeout: time.Minute}).Do(req)
+	resp, err := web.Do(req)
 	if err != nil {
 		return err
 	}

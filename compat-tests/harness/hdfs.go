@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type HDFS struct {
 
 	hadoop    *stock.Hadoop
 	addresses []string
+	temp      string // the parent of TempDir's folders, if not /tmp
 }
 
 var hdfsClientSettings = Settings{
@@ -196,10 +198,17 @@ func (h *HDFS) Client(t T) *hdfs.Client {
 	return fs
 }
 
+// In returns the same file system with its temporary folders in dir, such as Zone.
+func (h *HDFS) In(dir string) *HDFS {
+	in := *h
+	in.temp = dir
+	return &in
+}
+
 // TempDir makes a new folder that anyone may write to, and returns its path.
 func (h *HDFS) TempDir(t T) string {
 	t.Helper()
-	dir := "/tmp/" + strings.ToLower(rand.Text()[:10])
+	dir := cmp.Or(h.temp, "/tmp") + "/" + strings.ToLower(rand.Text()[:10])
 	Check(t, h.Client(t).Mkdir(dir, 0o777))
 	return dir
 }

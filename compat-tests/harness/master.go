@@ -19,10 +19,7 @@ func (c *Cluster) UnmanagedMaster(t T) (_ *client.Master, app string) {
 func (c *Cluster) UnmanagedMasterOf(t T, user string) (_ *client.Master, app string) {
 	t.Helper()
 	ctx := context.Background()
-	cfg, err := conf.FromMap(c.Settings)
-	Check(t, err)
-	login, err := client.Login(cfg)
-	Check(t, err)
+	cfg, login := c.Config(t), c.Login
 	login.User = cmp.Or(user, login.User)
 	rm := client.New(client.RMEndpoint(cfg, conf.RMAddress), login, nil)
 	t.Cleanup(func() { _ = rm.Close() })

@@ -1,9 +1,15 @@
 package harness
 
 import (
+	"context"
+	"crypto/rand"
 	_ "embed"
+	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 //go:embed testdata/secureio/SecureIOUtils.java
@@ -33,6 +39,20 @@ func (c *Cluster) kerberize(t T, untuned bool) Settings {
 	}
 }
 
+// SPNEGO is the settings under which the daemons' web ports ask for a ticket. See Cluster.Web.
+func (k *Kerberos) SPNEGO(t T) Settings {
+	t.Helper()
+	keys := k.Keytab(t, HTTPPrincipal)
+	Check(t, os.Chmod(keys, 0o644)) // the daemons may be two Unix users
+	return Settings{
+		"hadoop.http.filter.initializers":                  "org.apache.hadoop.security.AuthenticationFilterInitializer",
+		"hadoop.http.authentication.type":                  "kerberos",
+		"hadoop.http.authentication.kerberos.principal":    realmOf(HTTPPrincipal),
+		"hadoop.http.authentication.kerberos.keytab":       keys,
+		"hadoop.http.authentication.signature.secret.file": WriteFile(t, keys+".secret", rand.Text()),
+	}
+}
+
 // shareFolders makes the folders in HDFS that the first of several users would otherwise make for itself alone.
 func (c *Cluster) shareFolders(t T) {
 	t.Helper()
@@ -57,6 +77,18 @@ func (c *Cluster) As(t T, principal string) *Cluster {
 	Check(t, fs.MkdirAll("/user/"+principal, 0o700))
 	Check(t, fs.Chown("/user/"+principal, principal, principal))
 	return &as
+}
+
+// FileTokens gets the cluster's principal new tokens for HDFS and its KMS, which the RM may renew.
+func (c *Cluster) FileTokens(t T) tokens.Credentials {
+	t.Helper()
+	cfg, err := c.Config(t).With(map[string]string{"hadoop.security.kerberos.ticket.cache.path": c.HDFS.Kerberos.Cache(t, c.Login.User)})
+	Check(t, err)
+	pool := hadoopfs.NewPool(cfg)
+	defer pool.Close()
+	credentials, err := pool.GetTokens(context.Background(), hadoopfs.Location{}, hadoopfs.Identity{}, "yarn")
+	Check(t, err)
+	return credentials
 }
 
 // withSecureIO lets a stock NM read its own user's files under Kerberos, for which it would need libhadoop.

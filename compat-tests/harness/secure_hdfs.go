@@ -64,10 +64,10 @@ func (k *Kerberos) Cache(t T, principal string) string {
 	return cache.(string)
 }
 
-// SharedSecureHDFS is a file system at privacy, with a KMS, that all tests of this process share.
+// SharedSecureHDFS is a file system at privacy, with a KMS and a capture, that all tests of this process share.
 func SharedSecureHDFS(t T) *HDFS {
 	t.Helper()
-	return run.secureHDFS.get(t, func(t T) *HDFS { return StartSecureHDFS(t, Security{KMS: true}) })
+	return run.secureHDFS.get(t, func(t T) *HDFS { return StartSecureHDFS(t, Security{KMS: true, Capture: new(Capture)}) })
 }
 
 // StartSecureHDFS starts a KDC and a Kerberized file system for t alone.
