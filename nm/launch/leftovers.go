@@ -14,7 +14,7 @@ func EndRecorded(executor Executor, record string, grace time.Duration) (bool, e
 	if t == nil {
 		return false, err
 	}
-	return true, t.end(grace)
+	return true, t.end(grace, takeCensus)
 }
 
 // RecordedRuns reports whether EndRecorded would find anything to end.

@@ -76,5 +76,10 @@ func (p *Process) Signal(sig syscall.Signal) error {
 // SIGKILL. It returns as soon as none is left.
 func (p *Process) Stop(grace time.Duration) error {
 	defer p.helpers.Wait()
-	return p.tree.end(grace)
+	select {
+	case <-p.done: // most likely nothing is left, and nobody waits for it
+		return p.tree.end(grace, sharedCensus)
+	default:
+		return p.tree.end(grace, takeCensus)
+	}
 }

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-yarn/bobbin/internal/fault"
 )
@@ -57,18 +57,12 @@ func newTree(executor Executor, spec *Spec, shell int) (tree, error) {
 func (t *tree) writeRecord(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
 
 // BootID changes when the machine restarts.
-func BootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // where hidden, start times must do
-	return string(bytes.TrimSpace(id)) + fault.Reboots()
-}
+func BootID() string { return kernelBootID() + fault.Reboots() }
 
-func statOf(pid int) (procfs.ProcStat, error) {
-	proc, err := procfs.NewProc(pid)
-	if err != nil {
-		return procfs.ProcStat{}, err
-	}
-	return proc.Stat()
-}
+var kernelBootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // where hidden, start times must do
+	return string(bytes.TrimSpace(id))
+})
 
 // ended tells a process that only waits to be reaped. One whose first thread
 // has left looks the same but for its other threads.
@@ -88,14 +82,17 @@ func alive(pid int, started uint64) bool {
 // find returns the container's live processes. Without a cgroup, they are those
 // of its session, those in known, orphans that left the session but carry its
 // marker, and the descendants of them all.
-func (t *tree) find(known members) (members, error) {
+func (t *tree) find(known members) (members, error) { return t.findBy(takeCensus, known) }
+
+func (t *tree) findBy(take func() census, known members) (members, error) {
 	if t.Cgroup != "" {
 		return t.findInCgroup()
 	}
-	young, err := t.youngProcesses()
-	if err != nil {
-		return nil, err
+	all := take()
+	if all.err != nil {
+		return nil, all.err
 	}
+	young := all.youngProcesses(t)
 	leader, ok := young[t.Session]
 	sessionIsOurs := !ok || leader.Starttime == t.Started
 	children := map[int][]int{}
@@ -115,37 +112,6 @@ func (t *tree) find(known members) (members, error) {
 		}
 	}
 	return found, nil
-}
-
-// youngProcesses returns the live processes that could be the container's. It
-// passes over whole sessions that are older than the container or belong to
-// another one, since asking for a session costs far less than reading /proc.
-func (t *tree) youngProcesses() (map[int]procfs.ProcStat, error) {
-	all, err := procfs.AllProcs()
-	if err != nil {
-		return nil, err
-	}
-	self := os.Getpid()
-	own, _ := unix.Getsid(0)
-	foreign := map[int]bool{0: true, own: true, t.Session: false}
-	young := map[int]procfs.ProcStat{}
-	for _, proc := range all {
-		session, err := unix.Getsid(proc.PID)
-		if err != nil {
-			continue
-		}
-		if _, ok := foreign[session]; !ok {
-			leader, err := statOf(session)
-			foreign[session] = err == nil && (leader.Starttime < t.Started || (leader.PPID == self && self != 1))
-		}
-		if foreign[session] {
-			continue
-		}
-		if stat, err := proc.Stat(); err == nil && stat.Starttime >= t.Started && !ended(stat) {
-			young[proc.PID] = stat
-		}
-	}
-	return young, nil
 }
 
 func (t *tree) findInCgroup() (members, error) {
@@ -177,8 +143,8 @@ const killPatience = 10 * time.Second
 
 // end stops the whole tree. The supervising shell gets no signal while
 // anything else lives: it reaps the command and reports how that ended.
-func (t *tree) end(grace time.Duration) error {
-	live, err := t.find(nil)
+func (t *tree) end(grace time.Duration, firstCensus func() census) error {
+	live, err := t.findBy(firstCensus, nil)
 	if len(live) > 0 && grace > 0 {
 		t.signal(live, syscall.SIGTERM)
 		deadline := time.Now().Add(grace)

@@ -1,0 +1,99 @@
+package launch
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+var procFS = sync.OnceValues(procfs.NewDefaultFS)
+
+func statOf(pid int) (procfs.ProcStat, error) {
+	fs, err := procFS()
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	proc, err := fs.Proc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return proc.Stat()
+}
+
+// A census lists the machine's processes by session. Asking for a session costs
+// far less than reading /proc, which is left until a session is of interest.
+type census struct {
+	sessions map[int]*session
+	err      error
+}
+
+type session struct {
+	leader  func() (procfs.ProcStat, error) // acts once
+	members []int
+}
+
+func takeCensus() census {
+	all, err := procfs.AllProcs()
+	c := census{map[int]*session{}, err}
+	own, _ := unix.Getsid(0)
+	for _, proc := range all {
+		id, err := unix.Getsid(proc.PID)
+		if err != nil || id == 0 || id == own {
+			continue
+		}
+		if c.sessions[id] == nil {
+			c.sessions[id] = &session{leader: sync.OnceValues(func() (procfs.ProcStat, error) { return statOf(id) })}
+		}
+		c.sessions[id].members = append(c.sessions[id].members, proc.PID)
+	}
+	return c
+}
+
+// censusGathering is how long containers that have ended wait to share a
+// census. By itself, one would cost more than the rest of a short container.
+const censusGathering = 25 * time.Millisecond
+
+var nextCensus struct {
+	sync.Mutex
+	take func() census
+}
+
+// sharedCensus is slower than takeCensus, and like it begins after the call.
+func sharedCensus() census {
+	nextCensus.Lock()
+	if nextCensus.take == nil {
+		nextCensus.take = sync.OnceValue(func() census {
+			time.Sleep(censusGathering)
+			nextCensus.Lock()
+			nextCensus.take = nil
+			nextCensus.Unlock()
+			return takeCensus()
+		})
+	}
+	take := nextCensus.take
+	nextCensus.Unlock()
+	return take()
+}
+
+// youngProcesses returns the live processes that could be a container's. It
+// passes over whole sessions that are older than it or belong to another one.
+func (c census) youngProcesses(t *tree) map[int]procfs.ProcStat {
+	self := os.Getpid()
+	young := map[int]procfs.ProcStat{}
+	for id, s := range c.sessions {
+		if id != t.Session {
+			if leader, err := s.leader(); err == nil && (leader.Starttime < t.Started || (leader.PPID == self && self != 1)) {
+				continue
+			}
+		}
+		for _, pid := range s.members {
+			if stat, err := statOf(pid); err == nil && stat.Starttime >= t.Started && !ended(stat) {
+				young[pid] = stat
+			}
+		}
+	}
+	return young
+}
