@@ -91,22 +91,22 @@ func removeCgroup(dir string) error {
 	return syscall.Rmdir(dir)
 }
 
-// standInGPUs gives the node three GPUs, which are really /dev/zero, /dev/full and /dev/random.
+// standInGPUs gives the node three GPUs, which are really /dev/full, /dev/random and /dev/urandom.
 const standInGPUs = `
 echo gpu.major-device-number=1 >>/etc/bobbin/container-executor.cfg
-for minor in 5 7 8; do mknod -m 666 $own/gpu$minor c 1 $minor; done
+for minor in 7 8 9; do mknod -m 666 $own/gpu$minor c 1 $minor; done
 `
 
 const nvidiaSMI = `#!/bin/sh
 [ "$*" = "-x -q" ] || exit 2
 echo '<?xml version="1.0" ?><!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v11.dtd"><nvidia_smi_log>'
-for minor in 5 7 8; do echo "<gpu id=\"0:$minor\"><uuid>GPU-$minor</uuid><minor_number>$minor</minor_number></gpu>"; done
+for minor in 7 8 9; do echo "<gpu id=\"0:$minor\"><uuid>GPU-$minor</uuid><minor_number>$minor</minor_number></gpu>"; done
 echo '</nvidia_smi_log>'
 `
 
-// take is a command that fills so many MiB of memory at once. It reads /dev/urandom, since /dev/zero plays a GPU.
+// take is a command that fills so many MiB of memory at once.
 func take(mib int) string {
-	return fmt.Sprintf("dd if=/dev/urandom of=/dev/null bs=%dM count=1 iflag=fullblock", mib)
+	return fmt.Sprintf("dd if=/dev/zero of=/dev/null bs=%dM count=1 iflag=fullblock", mib)
 }
 
 func testCgroups(t *testing.T, own map[string]string, v2 bool) {
@@ -191,7 +191,7 @@ func testCgroups(t *testing.T, own map[string]string, v2 bool) {
 	t.Run("GPUs", func(t *testing.T) {
 		start := func(count int64, want string) task {
 			t.Helper()
-			k := alice.start(t, shell(fmt.Sprintf(`for minor in 5 7 8; do (<%s/gpu$minor) 2>/dev/null && open+=$minor; done
+			k := alice.start(t, shell(fmt.Sprintf(`for minor in 7 8 9; do (<%s/gpu$minor) 2>/dev/null && open+=$minor; done
 				echo "sees [$CUDA_VISIBLE_DEVICES] opens [$open]"; exec sleep 600`, filepath.Dir(harness.InstalledHelper(r.node.Dir)))),
 				&pb.ResourceInformation{Key: new("yarn.io/gpu"), Value: &count})
 			if got := k.awaitLine(t, "sees"); got != want {
@@ -199,11 +199,11 @@ func testCgroups(t *testing.T, own map[string]string, v2 bool) {
 			}
 			return k
 		}
-		first, none := start(2, "[GPU-5,GPU-7] opens [57]"), start(0, "[] opens []")
+		first, none := start(2, "[GPU-7,GPU-8] opens [78]"), start(0, "[] opens []")
 		restart()
-		second := start(1, "[GPU-8] opens [8]")
+		second := start(1, "[GPU-9] opens [9]")
 		first.stop(t)
-		for _, k := range []task{start(1, "[GPU-5] opens [5]"), second, none} {
+		for _, k := range []task{start(1, "[GPU-7] opens [7]"), second, none} {
 			k.stop(t)
 		}
 	})
