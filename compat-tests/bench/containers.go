@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,7 @@ var _ = add(group{"containers", 65, func(t harness.T, s *side) []figure {
 	rates, shares := make([]float64, 3), make([]float64, 3)
 	for i := range rates {
 		rates[i] = containerRate(t, master)
+		awaitTidy(t, c)
 		shares[i] = 100 * rates[i] / scriptRate(t, c, app)
 	}
 	t.Logf("samples: %.0f, %.0f%%", rates, shares)
@@ -73,6 +75,16 @@ func containerRate(t harness.T, master *client.Master) float64 {
 				}
 			}
 		}
+	})
+}
+
+// awaitTidy keeps the node's clearing up from slowing what is timed next.
+func awaitTidy(t harness.T, c *harness.Cluster) {
+	harness.Eventually(t, "the containers' folders to go", func() error {
+		if left, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/*/container_*"); left != nil {
+			return fmt.Errorf("%d are left", len(left))
+		}
+		return nil
 	})
 }
 

@@ -55,10 +55,12 @@ func TestScriptWaitsForRecorded(t *testing.T) {
 
 // These are the process records that version 1 of the recovery store leads to.
 const firstLine = `{"user":"ann","session":4194305,"started":77,"boot":"b1","marker":"M=1"}` + "\n"
+const bareLine = `{"user":"ann","session":7,"bare":true,"cgroup":"/c","gpus":"0,2"}` + "\n"
 
 func TestRecordsOfVersion1(t *testing.T) {
 	ann := tree{User: "ann", Session: 4194305, Started: 77, Boot: "b1", Marker: "M=1"}
 	for text, want := range map[string]record{
+		bareLine:                        {tree: tree{User: "ann", Session: 7, Bare: true, Cgroup: "/c", GPUs: "0,2"}, complete: true, pid: 7, exitCode: NoExitCode},
 		firstLine[:30]:                  {exitCode: NoExitCode},
 		firstLine + "unstarted\n":       {tree: ann, complete: true, unstarted: true, exitCode: NoExitCode},
 		firstLine + "pid 9\nexit 1":     {tree: ann, complete: true, pid: 9, exitCode: NoExitCode},

@@ -52,30 +52,31 @@ func takeCensus() census {
 	return c
 }
 
-// censusGathering is how long containers that have ended wait to share a
-// census. By itself, one would cost more than the rest of a short container.
-const censusGathering = 25 * time.Millisecond
+// censusGap is the least time between two censuses for containers that have
+// ended. One for each would cost more than the rest of a short container.
+const censusGap = 100 * time.Millisecond
 
-var nextCensus struct {
+var shared struct {
 	sync.Mutex
-	take func() census
+	next func() census // acts once
+	last time.Time
 }
 
-// sharedCensus is slower than takeCensus, and like it begins after the call.
+// sharedCensus may wait for company. Like takeCensus, it looks only after the call.
 func sharedCensus() census {
-	nextCensus.Lock()
-	if nextCensus.take == nil {
-		nextCensus.take = sync.OnceValue(func() census {
-			time.Sleep(censusGathering)
-			nextCensus.Lock()
-			nextCensus.take = nil
-			nextCensus.Unlock()
+	shared.Lock()
+	if due := shared.last.Add(censusGap); shared.next == nil {
+		shared.next = sync.OnceValue(func() census {
+			time.Sleep(time.Until(due))
+			shared.Lock()
+			shared.next, shared.last = nil, time.Now()
+			shared.Unlock()
 			return takeCensus()
 		})
 	}
-	take := nextCensus.take
-	nextCensus.Unlock()
-	return take()
+	next := shared.next
+	shared.Unlock()
+	return next()
 }
 
 // youngProcesses returns the live processes that could be a container's. It

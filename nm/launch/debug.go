@@ -3,6 +3,7 @@ package launch
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -45,7 +46,8 @@ func (l *listing) add(dir string, depth int) {
 		}
 		name := filepath.Join(dir, child.Name())
 		path, shown := filepath.Join(l.root, name), name
-		if target, err := os.Readlink(path); err == nil {
+		if child.Type() == fs.ModeSymlink {
+			target, _ := os.Readlink(path)
 			shown += " -> " + target
 		}
 		info, err := os.Stat(path)

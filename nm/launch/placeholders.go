@@ -19,9 +19,11 @@ const moduleFlags = "--add-opens=java.base/java.lang=ALL-UNNAMED" +
 // when it wrote a value or a command.
 func placeholders(logDir, javaHome string) func(string) string {
 	addOpens := sync.OnceValue(func() string { return addOpensFor(javaHome) })
-	// Every "}}" goes, paired or not, as in stock.
-	replacer := strings.NewReplacer("<LOG_DIR>", logDir, "<CPS>", ":", "{{", "$", "}}", "")
+	replacer := strings.NewReplacer("<LOG_DIR>", logDir, "<CPS>", ":", "{{", "$", "}}", "") // every "}}" goes, paired or not, as in stock
 	return func(text string) string {
+		if !strings.ContainsAny(text, "<{}") {
+			return text
+		}
 		if strings.Contains(text, "<ADD_OPENS>") {
 			text = strings.ReplaceAll(text, "<ADD_OPENS>", addOpens())
 		}

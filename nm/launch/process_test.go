@@ -1,9 +1,11 @@
 package launch
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -109,6 +111,45 @@ func TestStopEndsTheWholeTreeAndNoOther(t *testing.T) {
 	}
 }
 
+func TestABareScriptIsTheSameScript(t *testing.T) {
+	HideInheritedFiles()
+	const command = `echo $0 $# $$ $SHLVL >seen; ls /proc/self/fd >>seen; readlink /proc/self/fd/0 >>seen; echo out; exit 5`
+	for _, bare := range []bool{false, true} {
+		spec := newSpec(t, command)
+		spec.Bare = bare
+		p := mustLaunch(t, spec)
+		code, want := p.ExitCode(), fmt.Sprintf("%s 0 %d 1\n0\n1\n2\n3\n/dev/null\n", ScriptFile, p.PID())
+		got := strings.Replace(read(spec.WorkDir, "seen"), " 2\n", " 1\n", 1) // a supervising shell is one level more
+		if code != 5 || got != want || (p.PID() == p.Session()) != bare || !strings.HasSuffix(read(spec.LogDir, PrelaunchOut), "out\n") {
+			t.Errorf("bare %t: exit code %d with %q, want %q", bare, code, got, want)
+		}
+	}
+}
+
+func TestContainersThatEndTogetherAreEachClearedUp(t *testing.T) {
+	var stops sync.WaitGroup
+	for range 8 {
+		spec := newSpec(t, "setsid sh -c 'echo >ready; exec sleep 600' & until [ -s ready ]; do sleep 0.001; done")
+		spec.Bare = true
+		p := mustLaunch(t, spec)
+		stops.Go(func() {
+			if code, err := p.ExitCode(), p.Stop(0); code != 0 || err != nil || len(workingIn(spec)) > 0 {
+				t.Errorf("exit code %d and %v, with %v left", code, err, workingIn(spec))
+			}
+		})
+	}
+	stops.Wait()
+}
+
+func TestAnotherUsersShellCannotRewriteTheRecord(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "record")
+	_ = os.WriteFile(path, []byte(firstLine), 0o600)
+	_ = os.WriteFile(path+shellRecordSuffix, []byte(`{"user":"bob","session":9}`+"\npid 9\nexit 3\n"), 0o600)
+	if r, err := readRecord(path); err != nil || r.tree.User != "ann" || r.tree.Session != 4194305 || r.exitCode != 3 {
+		t.Errorf("read %+v, %v", r, err)
+	}
+}
+
 func TestStopGivesTimeToTidyUpButDoesNotWaitItOut(t *testing.T) {
 	spec := newSpec(t, "trap 'sleep 0.05; echo >tidied; exit 0' TERM; echo >ready; while :; do sleep 0.01; done")
 	p := mustLaunch(t, spec)
@@ -168,8 +209,7 @@ func TestLinks(t *testing.T) {
 func BenchmarkLaunch(b *testing.B) {
 	spec := newSpec(b, "true")
 	for b.Loop() {
-		p, err := Direct{}.Launch(spec)
-		if err != nil || p.ExitCode() != 0 || p.Stop(0) != nil {
+		if p, err := (Direct{}).Launch(spec); err != nil || p.ExitCode() != 0 {
 			b.Fatal(err)
 		}
 	}

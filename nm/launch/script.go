@@ -49,6 +49,7 @@ func (s *Site) Script(r Request) Script {
 	}, r.NodeEnv)
 
 	var b strings.Builder
+	b.Grow(4 << 10)
 	b.WriteString("#!/bin/bash\n\nset -o pipefail -e\necho \"Setting up env variables\"\n")
 	for _, name := range s.Whitelist {
 		_, overridden := env[name]
@@ -58,7 +59,7 @@ func (s *Site) Script(r Request) Script {
 	}
 	var environ []string
 	for _, v := range node {
-		fmt.Fprintf(&b, "export %s=\"%s\"\n", v.Name, shellSpecial.ReplaceAllString(v.Value, `\$0`))
+		fmt.Fprintf(&b, "export %s=\"%s\"\n", v.Name, shellEscaper.Replace(v.Value))
 		environ = append(environ, v.Name+"="+v.Value)
 		delete(env, v.Name)
 	}
@@ -79,7 +80,7 @@ func (s *Site) Script(r Request) Script {
 }
 
 var (
-	shellSpecial   = regexp.MustCompile("[\"$`\\\\]")
+	shellEscaper   = strings.NewReplacer(`"`, `\"`, `$`, `\$`, "`", "\\`", `\`, `\\`)
 	adminEntry     = regexp.MustCompile(`^([A-Za-z_]\w*)=(.*)$`)
 	adminReference = regexp.MustCompile(`\$[A-Za-z_]\w*`)
 	// The first two choices skip what bash would not expand: an escaped
