@@ -1,6 +1,7 @@
 package frameworks
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -48,8 +49,8 @@ func stormCountsWords(t *testing.T, c *harness.Cluster) {
 	// Nimbus spreads a topology over the supervisors that it knows then, and takes none before it leads.
 	harness.Eventually(t, "Storm's daemons", func() error {
 		logs := fmt.Sprint(c.ContainerLogs(storm.App, "storm.log"))
-		if len(regexp.MustCompile(`Starting supervisor with id|Gained leadership`).FindAllString(logs, -1)) < 3 {
-			return fmt.Errorf("they say %.2000s", logs)
+		if len(regexp.MustCompile(`Starting supervisor with id|Accepting leadership`).FindAllString(logs, -1)) < 3 {
+			return errors.New("not all are up")
 		}
 		return nil
 	})

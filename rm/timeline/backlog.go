@@ -37,18 +37,6 @@ type entry struct {
 	bytes int
 }
 
-// entity takes the scheme of the nodes' pages.
-func (e entry) entity(scheme string) entity {
-	switch event := e.event.(type) {
-	case *cluster.AppEvent:
-		return appEntity(event)
-	case *cluster.AttemptEvent:
-		return attemptEntity(event)
-	default:
-		return containerEntity(event.(*cluster.ContainerEvent), scheme)
-	}
-}
-
 func newBacklog() *backlog { return &backlog{filled: make(chan struct{}, 1)} }
 
 // add never waits for the server. It drops what finds its lane full.

@@ -34,6 +34,17 @@ const (
 	container = "YARN_CONTAINER"
 )
 
+func (c *Client) entity(e entry) entity {
+	switch event := e.event.(type) {
+	case *cluster.AppEvent:
+		return appEntity(event)
+	case *cluster.AttemptEvent:
+		return c.attemptEntity(event)
+	default:
+		return c.containerEntity(event.(*cluster.ContainerEvent))
+	}
+}
+
 func statusName(status pb.FinalApplicationStatus) string {
 	return strings.TrimPrefix(status.String(), "APP_")
 }
@@ -81,7 +92,7 @@ func originInfo(e *cluster.AppEvent) info {
 	return facts
 }
 
-func attemptEntity(e *cluster.AttemptEvent) entity {
+func (c *Client) attemptEntity(e *cluster.AttemptEvent) entity {
 	r := e.Report
 	id := ids.AttemptFromProto(r.GetApplicationAttemptId())
 	facts := info{attempt + "_TRACKING_URL": r.GetTrackingUrl(), attempt + "_ORIGINAL_TRACKING_URL": r.GetOriginalTrackingUrl()}
@@ -93,6 +104,10 @@ func attemptEntity(e *cluster.AttemptEvent) entity {
 		kind = attempt + "_FINISHED"
 		facts[attempt+"_STATE"] = strings.TrimPrefix(r.GetYarnApplicationAttemptState().String(), "APP_ATTEMPT_")
 		facts[attempt+"_FINAL_STATUS"], facts[attempt+"_DIAGNOSTICS_INFO"] = statusName(e.Status), r.GetDiagnostics()
+		if r.GetYarnApplicationAttemptState() != pb.YarnApplicationAttemptState_APP_ATTEMPT_FINISHED { // its page would be ours, which we will forget
+			page := c.scheme + "://" + c.address + "/applicationhistory/app/" + id.App.String()
+			facts[attempt+"_TRACKING_URL"], facts[attempt+"_ORIGINAL_TRACKING_URL"] = page, page
+		}
 	} else {
 		facts[attempt+"_HOST"], facts[attempt+"_RPC_PORT"] = r.GetHost(), r.GetRpcPort()
 	}
@@ -102,7 +117,7 @@ func attemptEntity(e *cluster.AttemptEvent) entity {
 	}
 }
 
-func containerEntity(e *cluster.ContainerEvent, scheme string) entity {
+func (c *Client) containerEntity(e *cluster.ContainerEvent) entity {
 	const allocated = container + "_ALLOCATED"
 	out := entity{
 		Type: container, ID: e.ID.String(), Start: e.Started,
@@ -117,6 +132,6 @@ func containerEntity(e *cluster.ContainerEvent, scheme string) entity {
 	}
 	out.Events = []event{{container + "_CREATED", e.Started, nil}}
 	out.Info[allocated+"_MEMORY"], out.Info[allocated+"_VCORE"], out.Info[allocated+"_PRIORITY"] = e.MemoryMiB, e.VCores, e.Priority
-	out.Info[allocated+"_HOST_HTTP_ADDRESS"] = scheme + "://" + e.Node.HTTP
+	out.Info[allocated+"_HOST_HTTP_ADDRESS"] = c.scheme + "://" + e.Node.HTTP
 	return out
 }

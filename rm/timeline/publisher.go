@@ -82,7 +82,7 @@ func (p *Publisher) Run(ctx context.Context) {
 func (p *Publisher) deliver(ctx, calls context.Context, batch []entry) error {
 	entities := make([]entity, len(batch))
 	for i, e := range batch {
-		entities[i] = e.entity(p.server.scheme)
+		entities[i] = p.server.entity(e)
 	}
 	body, _ := json.Marshal(map[string][]entity{"entities": entities}) // they hold only texts and numbers
 	for try, refusals := 1, 0; ; try++ {
