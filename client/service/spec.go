@@ -63,10 +63,16 @@ type Contents struct {
 }
 
 var (
-	serviceName   = nameRule{regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`), "letters, digits, '.', '_' and '-'"}
+	serviceName   = nameRule{regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`), "ASCII letters, digits, '.', '_' and '-'"}
 	componentName = nameRule{regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`), "a lower-case letter, then those, digits and '-'"}
 	portName      = nameRule{regexp.MustCompile(`^[a-z][a-z0-9]{0,62}$`), "a lower-case letter, then those and digits"}
 )
+
+// Rename gives the service another name than its file does.
+func (s *Spec) Rename(name string) error {
+	s.Name = name
+	return serviceName.check(name)
+}
 
 // ReadFile reads a service's file. Its error names each fault with its line.
 func ReadFile(path string) (*Spec, error) {
@@ -95,13 +101,13 @@ func parse(path string, text []byte) (*Spec, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s is empty", path)
 	} else if err != nil {
-		return nil, syntaxError(path, err)
+		return nil, syntaxError(path, text, err)
 	}
 	r := &specReader{reader: reader{path: path}, dir: dir}
 	if err := decoder.Decode(&another); err == nil && !isNull(another.Content[0]) {
 		r.fail(&another, "a file describes one service")
 	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntaxError(path, err)
+		return nil, syntaxError(path, text, err)
 	}
 	spec := r.service(document.Content[0])
 	if r.faults != nil {

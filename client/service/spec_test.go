@@ -61,6 +61,8 @@ func TestEachFaultIsNamedWithItsLine(t *testing.T) {
 		"name: a\ncomponents:\n  c: {count: 1}":  "f:3: component c needs command",
 		"name: a\ncomponents:\n  c: {command: }": "f:3: the command is empty",
 		"name: a\n\tqueue: q":                    "f:2: found a tab character",
+		"name:\u00a0a\nqueue: q":                 "f:2: mapping values are not allowed in this context; line 1 has a tab or a no-break space",
+		"```yaml":                                "f:1: found character that cannot start any token",
 		start + "    cuont: 2":                   `f:5: component c has no key "cuont"; its keys are archives, command, count,`,
 		start + "    count: -1":                  `f:5: want a whole number from 0 to 1000, not "-1"`,
 		start + "    memory: lots":               `f:5: want a number of MiB or a size such as 2g, not "lots"`,

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,13 +32,23 @@ func (r *reader) fail(n *yaml.Node, format string, args ...any) {
 	r.last = n
 }
 
+// unseen matches what looks like spaces, but is none to YAML.
+var unseen = regexp.MustCompile("(?m)^ *\t|\u00a0")
+
 // syntaxError words the parser's error as ours are.
-func syntaxError(path string, err error) error {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(text, "line "); ok {
-		return errors.New(path + ":" + rest)
+func syntaxError(path string, text []byte, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
+		message = path + ":" + rest
+	} else if strings.Contains(message, "cannot start any token") || strings.Contains(message, "in this context") {
+		message = path + ":1: " + message // the parser leaves the first line's number out
+	} else {
+		message = path + ": " + message
 	}
-	return errors.New(path + ": " + text)
+	if at := unseen.FindIndex(text); at != nil {
+		message += fmt.Sprintf("; line %d has a tab or a no-break space, where YAML wants plain spaces", 1+bytes.Count(text[:at[0]], []byte("\n")))
+	}
+	return errors.New(message)
 }
 
 func resolved(n *yaml.Node) *yaml.Node {
@@ -123,9 +134,16 @@ type nameRule struct {
 	words   string
 }
 
+func (rule nameRule) check(name string) error {
+	if !rule.pattern.MatchString(name) {
+		return fmt.Errorf("%q is no name; use %s, up to 63 in all", name, rule.words)
+	}
+	return nil
+}
+
 func (r *reader) name(n *yaml.Node, rule nameRule) string {
-	if !rule.pattern.MatchString(r.text(n)) {
-		r.fail(n, "%q is no name; use %s, up to 63 in all", n.Value, rule.words)
+	if err := rule.check(r.text(n)); err != nil {
+		r.fail(n, "%v", err)
 	}
 	return n.Value
 }

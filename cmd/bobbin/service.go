@@ -24,7 +24,10 @@ func startService(cmd *cobra.Command, file string, job run.Job, detach bool) err
 	if err != nil {
 		return err
 	}
-	spec.Name, spec.Queue, spec.Label = cmp.Or(job.Name, spec.Name), cmp.Or(job.Queue, spec.Queue), cmp.Or(job.Label, spec.Label)
+	if err := spec.Rename(cmp.Or(job.Name, spec.Name)); err != nil {
+		return err
+	}
+	spec.Queue, spec.Label = cmp.Or(job.Queue, spec.Queue), cmp.Or(job.Label, spec.Label)
 	cfg, err := clusterConfig(cmd)
 	if err != nil {
 		return err

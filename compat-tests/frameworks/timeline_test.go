@@ -35,6 +35,7 @@ func TestTimeline(t *testing.T) {
 		})
 		t.Run("BesideStock", timelineGetsWhatStockPublishes)
 		t.Run("Ambari", jobsFinishUnderAmbarisTimelineSettings)
+		t.Run("Kerberos", timelineTakesKerberosOverHTTPS)
 	}
 }
 
