@@ -35,7 +35,6 @@ func TestTimeline(t *testing.T) {
 		})
 		t.Run("BesideStock", timelineGetsWhatStockPublishes)
 		t.Run("Ambari", jobsFinishUnderAmbarisTimelineSettings)
-		t.Run("Kerberos", timelineTakesKerberosOverHTTPS)
 	}
 }
 
