@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,13 +44,17 @@ func (c *Cluster) kerberize(t T, untuned bool) Settings {
 func (k *Kerberos) SPNEGO(t T) Settings {
 	t.Helper()
 	keys := k.Keytab(t, HTTPPrincipal)
-	Check(t, os.Chmod(keys, 0o644)) // the daemons may be two Unix users
+	secret := keys + ".secret"
+	Check(t, os.WriteFile(secret, []byte(rand.Text()), 0o600))
+	if os.Geteuid() == 0 { // then an NM may run as yarn
+		Check(t, errors.Join(os.Chown(keys, YarnUID, YarnUID), os.Chown(secret, YarnUID, YarnUID)))
+	}
 	return Settings{
 		"hadoop.http.filter.initializers":                  "org.apache.hadoop.security.AuthenticationFilterInitializer",
 		"hadoop.http.authentication.type":                  "kerberos",
 		"hadoop.http.authentication.kerberos.principal":    realmOf(HTTPPrincipal),
 		"hadoop.http.authentication.kerberos.keytab":       keys,
-		"hadoop.http.authentication.signature.secret.file": WriteFile(t, keys+".secret", rand.Text()),
+		"hadoop.http.authentication.signature.secret.file": secret,
 	}
 }
 

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -49,7 +50,17 @@ func (h *HDFS) launchKMS(t T, s Settings, keys string) {
 
 func (h *HDFS) makeZone(t T) {
 	t.Helper()
-	h.KMS.awaitPorts(t)
+	h.KMS.Await(t, "the KMS", func() error { // its port opens before its calls are there
+		resp, err := (&http.Client{Timeout: patience}).Get("http://" + h.KMS.Settings[kmsAddress] + "/kms/v1/keys/names")
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusUnauthorized {
+			return errors.New(resp.Status)
+		}
+		return nil
+	})
 	req, err := http.NewRequest(http.MethodPost, "http://"+h.KMS.Settings[kmsAddress]+"/kms/v1/keys",
 		strings.NewReader(`{"name": "zone", "cipher": "AES/CTR/NoPadding", "length": 128}`))
 	Check(t, err)
