@@ -201,7 +201,7 @@ func (c *Cache) join(req request, r Resource) (e *entry, hit bool, err error) {
 // and under which limit.
 func (c *Cache) plan(req request, r Resource) (scope, Job, chan struct{}) {
 	if r.public() {
-		job := Job{Resource: r, Cache: []Level{{"filecache", 0o755}}}
+		job := Job{Resource: r, As: hadoopfs.Identity{Resource: true}, Cache: []Level{{"filecache", 0o755}}}
 		return scope{}, job, c.publicSlots
 	}
 	s, levels := scope{user: req.User}, []Level{{"usercache", 0o755}, {req.User, 0o750}}
@@ -209,7 +209,7 @@ func (c *Cache) plan(req request, r Resource) (scope, Job, chan struct{}) {
 		s.app = req.App
 		levels = append(levels, Level{"appcache", 0o710}, Level{req.App.String(), 0o710})
 	}
-	as := hadoopfs.Identity{User: req.User, Credentials: req.Credentials}
+	as := hadoopfs.Identity{User: req.User, Credentials: req.Credentials, Resource: true}
 	return s, Job{Resource: r, As: as, Cache: append(levels, Level{"filecache", 0o710})}, req.slots
 }
 

@@ -160,7 +160,7 @@ func TestFailureNamesItsCauseAndLeavesNothing(t *testing.T) {
 		must(t, os.Chmod(filepath.Join(n.sources, name), mode))
 	}
 	remote := n.put("remote", "", file, private)
-	remote.Resource.Scheme = new("s3a")
+	remote.Resource.Scheme = new("abfs")
 
 	for want, r := range map[string]*pb.LocalResource{
 		"changed on src filesystem":                          changed,
@@ -168,7 +168,7 @@ func TestFailureNamesItsCauseAndLeavesNothing(t *testing.T) {
 		"others may not read " + n.sources + "/secret":       secret,
 		"others may not enter " + n.sources + "/shut":        shut,
 		"others may not read " + n.sources + "/mixed/secret": n.describe("mixed", file, public),
-		`scheme "s3a" is not supported`:                      remote,
+		`scheme "abfs" is not supported`:                     remote,
 		"outside the archive's folder":                       n.put("bad.zip", jarOf(t, "ok", "../x"), archive, private),
 		"unexpected EOF":                                     n.put("cut.tar", "short", archive, private),
 	} {

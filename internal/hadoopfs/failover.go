@@ -35,6 +35,15 @@ func (b backoff) wait(ctx context.Context, n int) error {
 	}
 }
 
+// repeat calls try until it succeeds, or fails for good.
+func (b backoff) repeat(ctx context.Context, try func() error) error {
+	for n := 0; ; n++ {
+		if err := try(); !isTransient(err) || n >= b.retries || b.wait(ctx, n) != nil {
+			return err
+		}
+	}
+}
+
 // service is one server, or several that stand in for each other.
 type service struct {
 	kind, name string // "NameNode", and the authority of its URLs
@@ -131,7 +140,7 @@ func (s service) nextStep(err error) step {
 }
 
 func isTransient(err error) bool {
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, context.Canceled) {
 		return false
 	}
 	_, broken := errors.AsType[net.Error](err)

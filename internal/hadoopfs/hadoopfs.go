@@ -1,5 +1,6 @@
 // Package hadoopfs is one interface over the file systems that Hadoop URLs
-// name: HDFS, with its HA name services, and the local disk.
+// name: HDFS by RPC or HTTP, mount tables, web servers, object stores and the
+// local disk.
 //
 // A Pool turns a Location and an Identity into a FileSystem. Errors match
 // fs.ErrNotExist, fs.ErrExist, fs.ErrPermission and errors.ErrUnsupported, and
@@ -50,7 +51,7 @@ type File interface {
 // FileInfo describes a file or folder.
 type FileInfo struct {
 	Name    string
-	Size    int64
+	Size    int64 // negative if a web server does not tell
 	ModTime time.Time
 	Mode    fs.FileMode
 }
@@ -65,10 +66,13 @@ func infoOf(fi fs.FileInfo) FileInfo {
 // Identity says on whose behalf a file system is used. The local disk is
 // always used as the process's own user.
 type Identity struct {
-	// User is the process's own user if empty.
+	// User is the process's own user if empty. Under Kerberos, the process acts
+	// for any other as a proxy user, unless there are Credentials.
 	User string
-	// Credentials may hold a delegation token for the file system. It may be nil.
+	// Credentials, if not nil, are all that the user logs in with.
 	Credentials *tokens.Credentials
+	// Resource says that a job has chosen the location, and only reads what is there.
+	Resource bool
 	// RemoteOnly says that the user must not get what only this process may read, such as its local files.
 	RemoteOnly bool
 }

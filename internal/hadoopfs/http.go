@@ -1,12 +1,16 @@
 package hadoopfs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -27,9 +31,9 @@ type httpFS struct {
 	root Location
 }
 
-func (p *Pool) newHTTP(l Location) (FileSystem, error) {
+func (p *Pool) newHTTP(l Location) *httpFS {
 	root := Location{Scheme: l.Scheme, Authority: l.Authority}
-	return &httpFS{readOnly: readOnly{root}, pool: p, root: root}, nil
+	return &httpFS{readOnly: readOnly{root}, pool: p, root: root}
 }
 
 // Stat asks nothing. A path's parents need not exist, so all are open to others.
@@ -40,18 +44,18 @@ func (h *httpFS) Stat(_ context.Context, name string) (FileInfo, error) {
 func (h *httpFS) Open(ctx context.Context, name string) (File, error) {
 	d := &download{fs: h, ctx: ctx, address: url.URL{Scheme: h.root.Scheme, Host: h.root.Authority, Path: name}}
 	f := &remoteFile{ctx: ctx, at: h.root.Join(name), retry: h.pool.readRetry(), open: d.resume}
-	for failures := 0; ; failures++ {
-		resp, err := d.get(nil)
-		if err == nil {
-			d.size, d.version = resp.ContentLength, versionOf(resp)
-			f.info, _ = h.Stat(ctx, name)
-			f.info.Size, f.stream = d.size, resp.Body
-			return f, nil
-		}
-		if !isTransient(err) || failures >= f.retry.retries || f.retry.wait(ctx, failures) != nil {
-			return nil, h.root.describe(ctx, "open", name, err)
-		}
+	var resp *http.Response
+	if err := f.retry.repeat(ctx, func() (err error) { resp, err = d.get(0); return err }); err != nil {
+		return nil, h.root.describe(ctx, "open", name, err)
 	}
+	d.size, d.version = resp.ContentLength, versionOf(resp)
+	f.info, _ = h.Stat(ctx, name)
+	f.info.Size, f.stream = d.size, resp.Body
+	if d.version == "" {
+		d.seen = sha256.New()
+		f.stream = readCloser{io.TeeReader(resp.Body, d.seen), resp.Body}
+	}
+	return f, nil
 }
 
 // download is one version of a file on a web server.
@@ -61,6 +65,7 @@ type download struct {
 	address url.URL
 	size    int64
 	version string
+	seen    hash.Hash // of what was read, if there is no version
 }
 
 // versionOf returns what tells a reply's content from another's, or "".
@@ -68,33 +73,39 @@ func versionOf(resp *http.Response) string {
 	return cmp.Or(resp.Header.Get("ETag"), resp.Header.Get("Last-Modified"))
 }
 
-// resume asks for the rest, and takes it from the whole if the server knows no ranges.
 func (d *download) resume(offset int64, _ bool) (io.ReadCloser, error) {
-	if d.version == "" && offset > 0 {
-		return nil, errors.New("the download broke off, and without an ETag or a Last-Modified header it cannot be resumed")
+	if d.version == "" {
+		return d.restart(offset)
 	}
-	resp, err := d.get(http.Header{"Range": {fmt.Sprintf("bytes=%d-", offset)}})
+	resp, err := d.get(offset)
 	if err != nil {
 		return nil, err
 	}
-	partial := resp.StatusCode == http.StatusPartialContent
-	switch {
-	case versionOf(resp) != d.version, !partial && resp.ContentLength != d.size:
+	if versionOf(resp) != d.version || resp.StatusCode != http.StatusPartialContent && resp.ContentLength != d.size {
+		return nil, errors.Join(errChanged, resp.Body.Close())
+	}
+	return bodyFrom(offset, resp.Header.Get("Content-Range"), resp.Body)
+}
+
+// restart is for a server that tells no version. It reads from the start, and checks that nothing has changed up to offset.
+func (d *download) restart(offset int64) (io.ReadCloser, error) {
+	resp, err := d.get(0)
+	if err != nil {
+		return nil, err
+	}
+	again := sha256.New()
+	if _, err = io.CopyN(again, resp.Body, offset); err != nil {
+		err = transient{err}
+	} else if resp.ContentLength != d.size || !bytes.Equal(again.Sum(nil), d.seen.Sum(nil)) {
 		err = errChanged
-	case !partial:
-		if _, err = io.CopyN(io.Discard, resp.Body, offset); err != nil {
-			err = transient{err}
-		}
-	case !strings.HasPrefix(resp.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", offset)):
-		err = fmt.Errorf("got the range %q, not the one from byte %d", resp.Header.Get("Content-Range"), offset)
 	}
 	if err != nil {
 		return nil, errors.Join(err, resp.Body.Close())
 	}
-	return resp.Body, nil
+	return readCloser{io.TeeReader(resp.Body, d.seen), resp.Body}, nil
 }
 
-func (d *download) get(header http.Header) (*http.Response, error) {
+func (d *download) get(offset int64) (*http.Response, error) {
 	const maxRedirections = 20
 	transport := d.fs.pool.resourceHTTP
 	address := &d.address
@@ -106,9 +117,7 @@ func (d *download) get(header http.Header) (*http.Response, error) {
 		if err != nil {
 			return nil, withoutURL(err)
 		}
-		if header != nil {
-			req.Header = header
-		}
+		maps.Copy(req.Header, rangeFrom(offset))
 		resp, err := roundTrip(patient{transport, conf.HDFSSocketTimeout.Get(d.fs.pool.cfg)}, req)
 		if err != nil || resp.StatusCode < http.StatusMultipleChoices {
 			return resp, err
@@ -155,7 +164,11 @@ func (p *Pool) checkWebHost(host string) error {
 type readOnly struct{ root Location }
 
 func (r readOnly) refuse(ctx context.Context, verb, name string) error {
-	return r.root.describe(ctx, verb, name, unsupported("over "+r.root.Scheme+", files can only be read"))
+	return r.root.describe(ctx, verb, name, r.reason())
+}
+
+func (r readOnly) reason() error {
+	return unsupported("over " + r.root.Scheme + ", files can only be read")
 }
 
 func (r readOnly) List(ctx context.Context, name string) ([]FileInfo, error) {

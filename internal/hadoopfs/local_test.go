@@ -37,8 +37,8 @@ func TestQualify(t *testing.T) {
 }
 
 func TestUnknownSchemeFailsByName(t *testing.T) {
-	_, err := newPool(t, nil).FileSystem(ParseLocation("s3a://bucket/key"), Identity{})
-	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), `"s3a"`) {
+	_, err := newPool(t, nil).FileSystem(ParseLocation("abfs://bucket/key"), Identity{})
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), `"abfs"`) {
 		t.Fatalf("got %v", err)
 	}
 }

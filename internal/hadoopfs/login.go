@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/http"
 	"sync"
 	"time"
 
@@ -66,12 +65,4 @@ func (p *Pool) rpcLogin(who Identity, token *pb.Token, root Location) (hadooprpc
 	const never = time.Duration(math.MaxInt64 / 4)
 	l.ConnectTimeout, l.Timeout = cmp.Or(conf.IPCConnectTimeout.Get(p.cfg), never), cmp.Or(max(conf.IPCCallTimeout.Get(p.cfg), 0), never)
 	return l, err
-}
-
-// clusterTransport carries requests to Hadoop's own servers, which ssl-client.xml's authorities vouch for.
-func (p *Pool) clusterTransport(scheme string) (http.RoundTripper, error) {
-	if scheme == "http" {
-		return p.plainHTTP, nil
-	}
-	return p.clusterHTTPS.get(func() (*http.Transport, error) { return newTransport(), nil })
 }

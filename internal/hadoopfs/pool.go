@@ -9,6 +9,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
 )
 
 // Pool hands out file systems, and keeps their idle connections for a few
@@ -19,15 +20,18 @@ type Pool struct {
 	ownLogin  lazy[hadooprpc.ClientOptions]
 
 	sessions     sessions
-	active       sync.Map // name service → *atomic.Int32, the NameNode that answered last
-	plainHTTP    *http.Transport
-	clusterHTTPS lazy[*http.Transport]
+	active       sync.Map        // name service → *atomic.Int32, the NameNode that answered last
+	clusterHTTP  *http.Transport // to Hadoop's own servers, which ssl-client.xml's authorities vouch for
 	resourceHTTP *http.Transport
+	s3Buckets    s3Buckets
+	gsAccess     lazy[gsAccess]
 }
 
 // NewPool returns a Pool on cfg's settings, and with the login of cfg's process.
 func NewPool(cfg *conf.Config) *Pool {
-	return &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), plainHTTP: newTransport(), resourceHTTP: newResourceTransport()}
+	p := &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), clusterHTTP: newTransport(), resourceHTTP: newResourceTransport()}
+	secrets.DialTLS(p.clusterHTTP, cfg)
+	return p
 }
 
 // Close drops the idle connections to NameNodes. Operations under way end with their contexts.
@@ -66,6 +70,20 @@ func (p *Pool) FileSystem(l Location, who Identity) (FileSystem, error) {
 	return p.direct(l, who)
 }
 
+// CheckWritable reports what in the settings keeps files from being made at l. It makes no connection.
+func (p *Pool) CheckWritable(l Location) error {
+	files, err := p.FileSystem(l, Identity{})
+	if view, ok := files.(*viewFS); ok && err == nil {
+		if l, err = view.target(l.Path); err == nil {
+			files, err = p.direct(l, Identity{})
+		}
+	}
+	if web, ok := files.(*httpFS); ok {
+		return web.reason()
+	}
+	return err
+}
+
 // direct returns a file system that is no mount table.
 func (p *Pool) direct(l Location, who Identity) (FileSystem, error) {
 	switch l.Scheme {
@@ -76,7 +94,9 @@ func (p *Pool) direct(l Location, who Identity) (FileSystem, error) {
 	case "webhdfs", "swebhdfs":
 		return p.newWebHDFS(l, who)
 	case "http", "https":
-		return p.newHTTP(l)
+		return p.newHTTP(l), nil
+	case "s3a", "s3", "gs":
+		return p.newObjectFS(l, who)
 	}
-	return nil, unsupported(fmt.Sprintf("the file system scheme %q is not supported (hdfs, viewfs, webhdfs, swebhdfs, http, https and file are)", l.Scheme))
+	return nil, unsupported(fmt.Sprintf("the file system scheme %q is not supported (hdfs, viewfs, webhdfs, swebhdfs, http, https, s3a, s3, gs and file are)", l.Scheme))
 }

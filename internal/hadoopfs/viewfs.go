@@ -53,6 +53,9 @@ func (v *viewFS) target(name string) (Location, error) {
 // onTarget calls use with the file system and the path that a name leads to.
 func onTarget[T any](ctx context.Context, v *viewFS, verb, name string, use func(FileSystem, string) (T, error)) (result T, _ error) {
 	target, err := v.target(name)
+	if public := v.who.Resource && v.who.User == ""; err == nil && target.Scheme == "file" && (v.who.RemoteOnly || public) {
+		err = denied("it is mounted on the node's own disk; name it as a resource by itself")
+	}
 	var files FileSystem
 	if err == nil {
 		files, err = v.pool.direct(target, v.who)

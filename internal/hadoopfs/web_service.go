@@ -3,9 +3,6 @@ package hadoopfs
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -17,9 +14,6 @@ import (
 
 // csrfHeader, with any value, tells a guarded server that no browser is calling.
 const csrfHeader = "X-Xsrf-Header"
-
-// maxJSONReply is far above a page of a listing.
-const maxJSONReply = 64 << 20
 
 // webService is a REST service of Hadoop's, as one user reaches it: with a delegation token,
 // by SPNEGO, or by stating a name.
@@ -44,16 +38,7 @@ type webRequest struct {
 
 // call makes a request on whichever server will serve it, and decodes the reply unless into is nil.
 func (w *webService) call(ctx context.Context, req webRequest, into any) error {
-	return w.send(ctx, req, func(resp *http.Response) error {
-		defer resp.Body.Close()
-		if into == nil {
-			return nil
-		}
-		if err := json.NewDecoder(io.LimitReader(resp.Body, maxJSONReply)).Decode(into); err != nil {
-			return fmt.Errorf("the %s's reply (%s) is not the JSON expected: %w", w.kind, resp.Status, err)
-		}
-		return nil
-	})
+	return w.send(ctx, req, func(resp *http.Response) error { return decodeReply(resp, into) })
 }
 
 // send hands a success or a redirection to use, which must close it.
@@ -99,11 +84,7 @@ func (w *webService) logIn(ctx context.Context, query url.Values, header http.He
 	if l.DoAs != "" {
 		query.Set(w.doAs, l.DoAs)
 	}
-	transport, err := w.pool.clusterTransport(w.scheme)
-	if err == nil && l.Kerberos != nil {
-		transport = l.Kerberos.Transport(transport)
-	}
-	return transport, err
+	return l.Kerberos.Transport(w.pool.clusterHTTP), nil
 }
 
 func (w *webService) tokenRequest(method, op, name, value string) webRequest {

@@ -1,12 +1,14 @@
 package hadoopfs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,12 +17,14 @@ import (
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 )
 
-// idleHTTP is how long an unused HTTP connection stays open.
-const idleHTTP = 10 * time.Second
+const (
+	idleHTTP     = 10 * time.Second // how long an unused connection stays open
+	maxJSONReply = 256 << 20        // a listing of a million files
+)
 
 // newTransport leaves bodies as they are: a stored .gz file is wanted compressed.
 func newTransport() *http.Transport {
-	return &http.Transport{DisableCompression: true, IdleConnTimeout: idleHTTP, MaxIdleConnsPerHost: 16}
+	return &http.Transport{DialContext: new(net.Dialer).DialContext, DisableCompression: true, IdleConnTimeout: idleHTTP, MaxIdleConnsPerHost: 16}
 }
 
 // roundTrip makes one request, following no redirection, and turns a refusal into an error.
@@ -35,16 +39,64 @@ func roundTrip(transport http.RoundTripper, req *http.Request) (*http.Response, 
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status is enough
 	var reply struct {
-		RemoteException struct{ JavaClassName, Message string }
+		RemoteException struct{ JavaClassName, Message string } // Hadoop's form
+		Error           struct{ Message string }                // Google's
 	}
 	if json.Unmarshal(body, &reply) == nil && reply.RemoteException.JavaClassName != "" {
 		return nil, &hadooprpc.RemoteError{Class: reply.RemoteException.JavaClassName, Message: reply.RemoteException.Message}
 	}
 	err = fmt.Errorf("%s answered %s", req.URL.Host, resp.Status)
+	if reply.Error.Message != "" {
+		err = fmt.Errorf("%w: %s", err, reply.Error.Message)
+	}
 	if strings.Contains(resp.Status+string(body), "$InvalidToken") { // a servlet container has no fixed place for it
 		return nil, kindError{err, ErrInvalidToken}
 	}
 	return nil, withStatus(resp.StatusCode, err)
+}
+
+// decodeReply reads JSON, unless into is nil, and closes the body.
+func decodeReply(resp *http.Response, into any) error {
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxJSONReply))
+	switch {
+	case err != nil:
+		return err
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return fmt.Errorf("the server answered %s", resp.Status)
+	case into != nil && json.Unmarshal(body, into) != nil:
+		return errors.New("the server's reply is not the JSON expected")
+	}
+	return nil
+}
+
+// redirection closes a reply, and returns where it points.
+func redirection(resp *http.Response) (*url.URL, error) {
+	defer resp.Body.Close()
+	next, err := resp.Location()
+	return next, withoutURL(err)
+}
+
+func rangeFrom(offset int64) http.Header {
+	if offset == 0 {
+		return nil
+	}
+	return http.Header{"Range": {fmt.Sprintf("bytes=%d-", offset)}}
+}
+
+// bodyFrom returns a reply from the offset that was asked for on, even if the server knows no ranges.
+func bodyFrom(offset int64, contentRange string, body io.ReadCloser) (_ io.ReadCloser, err error) {
+	if contentRange == "" {
+		if _, err = io.CopyN(io.Discard, body, offset); err != nil {
+			err = transient{err}
+		}
+	} else if !strings.HasPrefix(contentRange, fmt.Sprintf("bytes %d-", offset)) {
+		err = fmt.Errorf("got the range %q, not the one from byte %d", contentRange, offset)
+	}
+	if err != nil {
+		return nil, errors.Join(err, body.Close())
+	}
+	return body, nil
 }
 
 // withStatus makes err match what an HTTP status stands for.
@@ -89,6 +141,7 @@ func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := p.base.RoundTrip(req)
 	if rest(); err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
 		cancel(nil)
 		return nil, err
 	}

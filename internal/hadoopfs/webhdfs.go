@@ -93,16 +93,16 @@ func (w *webHDFS) Open(ctx context.Context, name string) (File, error) {
 	if err != nil {
 		return nil, w.root.describe(ctx, "open", name, err)
 	}
-	var excluded, last string // DataNodes
+	var last string // the DataNode
 	open := func(offset int64, failed bool) (io.ReadCloser, error) {
 		req := operation(http.MethodGet, "OPEN", name, "offset", strconv.FormatInt(offset, 10))
-		if excluded = ""; failed && last != "" {
-			excluded = last
-			req.query.Set("excludedatanodes", excluded)
+		excluded := failed && last != ""
+		if excluded {
+			req.query.Set("excludedatanodes", last)
 		}
 		body, node, err := w.openStream(ctx, req)
 		if last = node; err != nil {
-			if excluded != "" && node == "" { // there may be no other
+			if excluded && node == "" { // there may be no other
 				err = transient{err}
 			}
 			return nil, err
@@ -138,27 +138,17 @@ func (w *webHDFS) openStream(ctx context.Context, req webRequest) (body io.ReadC
 	return resp.Body, next.Hostname(), nil
 }
 
-func redirection(resp *http.Response) (*url.URL, error) {
-	defer resp.Body.Close()
-	next, err := resp.Location()
-	return next, withoutURL(err)
-}
-
 // follow makes the request that a redirection asks for. Its address carries the login.
 func (w *webHDFS) follow(ctx context.Context, method string, address *url.URL, body io.Reader) (*http.Response, error) {
 	if w.scheme == "https" && address.Scheme != "https" {
 		return nil, errors.New("the NameNode redirects from HTTPS to " + address.Scheme)
-	}
-	transport, err := w.pool.clusterTransport(address.Scheme)
-	if err != nil {
-		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, method, address.String(), body)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	req.Header = http.Header{"Content-Type": {"application/octet-stream"}, csrfHeader: {`""`}}
-	resp, err := roundTrip(patient{transport, w.timeout}, req)
+	resp, err := roundTrip(patient{w.pool.clusterHTTP, w.timeout}, req)
 	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, errors.Join(errors.New(address.Host+" redirects again"), resp.Body.Close())
 	}
@@ -195,32 +185,6 @@ func (w *webHDFS) write(ctx context.Context, verb string, req webRequest) (io.Wr
 		}
 		return w.root.describe(ctx, verb, req.path, err)
 	}), nil
-}
-
-// upload is a writer whose bytes a function takes as a reader.
-type upload struct {
-	pipe *io.PipeWriter
-	done chan struct{}
-	err  error
-}
-
-func newUpload(send func(io.Reader) error) *upload {
-	r, w := io.Pipe()
-	u := &upload{pipe: w, done: make(chan struct{})}
-	go func() {
-		defer close(u.done)
-		u.err = send(io.NopCloser(r))
-		r.CloseWithError(u.err)
-	}()
-	return u
-}
-
-func (u *upload) Write(p []byte) (int, error) { return u.pipe.Write(p) }
-
-func (u *upload) Close() error {
-	_ = u.pipe.Close() // it never fails
-	<-u.done
-	return u.err
 }
 
 func (w *webHDFS) change(ctx context.Context, verb string, req webRequest) error {

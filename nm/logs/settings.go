@@ -66,7 +66,7 @@ func openStore(cfg *conf.Config, pool *hadoopfs.Pool, log *slog.Logger) (*logfor
 	if err != nil {
 		return nil, err
 	}
-	if _, err := pool.FileSystem(store.Root(), hadoopfs.Identity{}); err != nil {
+	if err := pool.CheckWritable(store.Root()); err != nil {
 		return nil, conf.LogAggregation.Errorf(cfg, "logs cannot be uploaded to %s: %w", store.Root(), err)
 	}
 	for _, notice := range store.Notices {
