@@ -195,3 +195,33 @@ func BenchmarkExplainAll(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkPreemptionRound measures one round on the cluster once half of its queues have filled it, and the others ask.
+func BenchmarkPreemptionRound(b *testing.B) {
+	timeout := strings.Replace(fairBenchQueues("fair"), "=", "=<defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout>", 1)
+	for name, settings := range map[string][]string{
+		"capacity": {preempts, noFactor, preemptRules + "intra-queue-preemption.enabled=true"}, "fair": {timeout, fairPreempts},
+	} {
+		b.Run(name, func(b *testing.B) {
+			s, apps := newBench(b, shape{settings: settings, users: 10, asks: func(_ *bench, i int) []Ask {
+				return []Ask{anywhereAsk(int32(i%2*1000), 1)}
+			}})
+			rest := func() {
+				for s.now = s.now.Add(time.Hour); s.Due(s.now); {
+					s.grants = s.Schedule(s.now, SliceSteps, s.grants[:0])
+				}
+			}
+			rest()
+			for _, a := range apps {
+				s.ask(a, plainAsks(s, 0)...)
+			}
+			rest()
+			for b.Loop() {
+				s.preemption = preemption{}
+				if warn, _ := s.Preempt(s.now); len(warn) == 0 {
+					b.Fatal("nothing is preempted")
+				}
+			}
+		})
+	}
+}

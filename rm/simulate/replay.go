@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"time"
@@ -36,9 +37,12 @@ type replay struct {
 	asking []*request // whose asks have changed
 	grants []scheduler.Grant
 	runs   []*run
+
+	progressed time.Duration // when a job last came or a task last ended
+	longest    time.Duration // of the delays so far
 }
 
-// Replay runs the workload to its end, or until nothing more can start.
+// Replay runs the workload to its end, or until nothing more can start or finish.
 func Replay(ctx context.Context, w *Workload, setup Setup) (*Result, error) {
 	r := &replay{
 		Setup:  setup,
@@ -60,7 +64,7 @@ func Replay(ctx context.Context, w *Workload, setup Setup) (*Result, error) {
 	}
 	for _, run := range r.runs {
 		if !run.ended {
-			run.queue.unfinished(r.sched.Why(r.clock(), run.app))
+			run.queue.unfinished(cmp.Or(r.sched.Why(r.clock(), run.app), "its tasks are preempted again and again"))
 		}
 	}
 	return r.result, nil
@@ -72,6 +76,7 @@ func (r *replay) clock() time.Time { return epoch.Add(r.now) }
 func (r *replay) submitFrom(jobs []job) {
 	if len(jobs) > 0 {
 		r.after(jobs[0].submitted-r.now, func() {
+			r.progressed = r.now
 			r.submit(&jobs[0])
 			r.submitFrom(jobs[1:])
 		})
@@ -90,7 +95,13 @@ func (r *replay) advance(lastEvent time.Duration) bool {
 		}
 	}
 	r.now = next
-	return found
+	return found && !r.goesInCircles()
+}
+
+// goesInCircles reports whether preemption has long killed every task before its end.
+func (r *replay) goesInCircles() bool {
+	const tries = 10
+	return r.Queues.Preemption.Enabled && (r.now-r.progressed-patience)/tries > r.longest
 }
 
 func (r *replay) schedule() {
@@ -110,6 +121,7 @@ func (r *replay) preempt() {
 }
 
 func (r *replay) after(delay time.Duration, happen func()) {
+	r.longest = max(r.longest, delay)
 	heap.Push(&r.events, event{r.now + delay, happen})
 }
 

@@ -156,6 +156,9 @@ func (u *run) startTask(c *scheduler.Container) {
 }
 
 func (u *run) taskEnded(count int64) {
+	if count > 0 {
+		u.progressed = u.now
+	}
 	if u.unfinished -= count; u.unfinished == 0 && u.master != nil {
 		u.stages = u.stages[1:]
 		u.startStage()

@@ -60,6 +60,14 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
+func TestAReplayEndsWherePreemptionLetsNoTaskFinish(t *testing.T) {
+	const rules = "yarn.resourcemanager.monitor.capacity.preemption."
+	result := replayOn(t, `{"job.queue.name": "adhoc", "job.tasks": [{"container.duration.ms": 100000, "container.memory-mb": 8192}]}
+		{"job.queue.name": "etl", "am.memory-mb": 6144, "job.tasks": [{"container.duration.ms": 1000}]}`, 1,
+		"root.etl.maximum-capacity=50", "yarn.resourcemanager.scheduler.monitor.enable=true", rules+"total_preemption_per_round=1")
+	want(t, "the trouble", result.Queues["root.adhoc"].Trouble, "its tasks are preempted again and again")
+}
+
 func slsJob(queue string, startSeconds, tasks, seconds int) string {
 	return fmt.Sprintf(`{"job.queue.name": %q, "job.start.ms": %d, "job.tasks": [{"count": %d, "container.duration.ms": %d}]}`,
 		queue, startSeconds*1000, tasks, seconds*1000)
