@@ -42,38 +42,42 @@ const (
 // fairRank puts first the queues below their minimum, then those that use least for their weight.
 func (s *share) fairRank() rank {
 	p, minimum := s.partition, &s.limits().guarantee
-	position := rank{tier: weighted, tie: int64(s.conf.Ordinal)}
-	weight, dominant := s.conf.Weight, s.parent.conf.Order == queueconf.ByDominantShare
+	tier, weight := int64(weighted), s.conf.Weight
 	if weight == 0 {
-		position.tier, weight = weightless, 1
+		tier, weight = weightless, 1
 	}
-	i := resource.Memory
-	least := min(minimum[i], s.used[i]+s.pending[i])
-	if dominant {
-		i = p.calc.DominantKind(s.used, p.total)
-		least = minimum[i]
+	first, second := float64(s.used[resource.Memory])/weight, 0.0
+	if s.parent.conf.Order != queueconf.ByDominantShare {
+		if least := min(minimum[resource.Memory], s.used[resource.Memory]+s.pending[resource.Memory]); s.used[resource.Memory] < least {
+			tier, first = belowMinimum, float64(s.used[resource.Memory])/float64(least)
+		}
+	} else if i := p.calc.DominantKind(s.used, p.total); s.used[i] < minimum[i] {
+		other := max(resource.VCores-i, resource.Memory)
+		tier, first, second = belowMinimum, float64(s.used[i])/float64(minimum[i]), float64(s.used[other])/float64(max(minimum[other], 1))
+	} else {
+		first, second = p.largestShares(&s.used)
+		first, second = first/weight, second/weight
 	}
-	switch {
-	case s.used[i] < least:
-		position.tier, position.load = belowMinimum, float64(s.used[i])/float64(least)
-	case dominant:
-		position.load = p.dominantLoad(&s.used, weight)
-	default:
-		position.load = float64(s.used[i]) / weight
-	}
-	return position
+	return rankByLoads(tier, first, second, int64(s.conf.Ordinal))
 }
 
-// dominantLoad is the largest share of the partition for a weight, with a trace of the next to break ties.
-func (p *partition) dominantLoad(used *resource.Vector, weight float64) float64 {
-	var largest, next float64
+// rankByLoads fits four keys into a rank. It keeps every bit of the first load, since
+// stock lets a rounding error there decide before it looks at the second.
+func rankByLoads(tier int64, first, second float64, tie int64) rank {
+	const least, most = 0x1p-200, 0x1p200
+	bits := math.Float64bits(min(max(first, least), most)) - math.Float64bits(least)
+	return rank{tier: tier<<61 + int64(bits), load: second, tie: tie}
+}
+
+// largestShares returns the two largest fractions of the partition that an amount takes.
+func (p *partition) largestShares(used *resource.Vector) (largest, next float64) {
 	for i := range p.calc.Kinds() {
 		if p.total[i] > 0 {
 			part := float64(used[i]) / float64(p.total[i])
 			largest, next = max(largest, part), max(next, min(largest, part))
 		}
 	}
-	return largest/weight + next/weight/(1<<30)
+	return largest, next
 }
 
 // A division is among all queues, or only among those that run applications.
@@ -224,13 +228,37 @@ func (s *share) awaitsMaster(a *App) bool {
 	return a.stage == active && a.queue == s.queue && len(a.masterAsks) > 0 && a.home.used == nothing
 }
 
-// recallMasters has the newest applications wait again whose masters no longer fit the share, and
-// reports whether there were any. The Fair scheduler applies that limit as it places a master.
+// recallMasters has the newest applications wait again whose masters no longer fit the share, or take a part
+// that one ahead of them now fits, and reports whether there were any. The Fair scheduler applies that limit as it places a master.
 func (s *share) recallMasters() (recalled bool) {
 	for len(s.starting) > 0 && !s.partition.calc.Fits(s.masters, s.fairMasterLimit(nothing)) {
 		recalled = s.recallNewestMaster() || recalled
 	}
+	for keep := s.rightlyStarting(); len(s.starting) > keep; {
+		recalled = s.recallNewestMaster() || recalled
+	}
 	return recalled
+}
+
+// rightlyStarting is how many of those admitted lately may stay so.
+func (s *share) rightlyStarting() int {
+	if len(s.starting) == 0 || s.waiting.empty() {
+		return len(s.starting)
+	}
+	room := s.fairMasterLimit(nothing).Minus(s.masters)
+	for i, a := range slices.Backward(s.starting) {
+		if !s.awaitsMaster(a) {
+			continue
+		}
+		if !s.waiting.head().rank.before(a.masterRank()) {
+			break
+		}
+		room = room.Plus(a.masterSize)
+		if ahead := s.firstWaiting(room); ahead != nil && ahead.masterRank().before(a.masterRank()) {
+			return i
+		}
+	}
+	return len(s.starting)
 }
 
 // recallNewestMaster reports false if the application that was admitted last has its master by now.

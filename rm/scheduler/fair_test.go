@@ -130,3 +130,15 @@ func TestTheLastRoomGoesToTheOldestApplicationThatFits(t *testing.T) {
 	s.nodes(1, 5)
 	s.wantGiB(map[*App]int64{first: 4, second: 1, third: 0})
 }
+
+func TestAnOlderMasterThatNowFitsGoesBeforeOneAdmittedEarlier(t *testing.T) {
+	s := newSim(t, `fair=<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy><queue name="q"><maxAMShare>0.25</maxAMShare></queue>`)
+	s.node("n1", 8)
+	first := s.start("ann", "q", 1)
+	s.ask(first, anywhereAsk(7, 1).priority(1))
+	s.run()
+	older, newer := s.start("bob", "q", 2), s.start("cy", "q", 1)
+	s.run()
+	s.Remove(first, Finished)
+	s.wantGiB(map[*App]int64{older: 2, newer: 0})
+}

@@ -44,26 +44,12 @@ func (p *partition) bequeath(now time.Time, e eviction) {
 		i, p.heirs[n] = len(p.heirs[n]), append(p.heirs[n], &heir{app: a})
 		if a.debt.nodes = append(a.debt.nodes, n); len(a.debt.nodes) == 1 {
 			p.bequests++
-			a.debt.since = p.bequests
-			a.rerankMasters()
+			if a.debt.since = p.bequests; a.stage == waiting {
+				a.lineUpMaster()
+			}
 		}
 	}
 	p.heirs[n][i].amount = p.heirs[n][i].amount.Plus(sizeOf(e.victims))
-}
-
-// rerankMasters has the masters' share admit afresh, once an application without a master has become an heir or ceased to be one.
-func (a *App) rerankMasters() {
-	if a.queue == nil {
-		return
-	}
-	if a.stage == waiting {
-		a.lineUpMaster()
-	}
-	if leaf := a.queue.share; a.stage == waiting || leaf.awaitsMaster(a) {
-		for len(leaf.starting) > 0 {
-			leaf.recallNewestMaster()
-		}
-	}
 }
 
 // heirsOf returns those who still have a title on the node, and forgets the others.

@@ -11,13 +11,16 @@ import (
 
 func (a *App) lineUpMaster() {
 	u := a.home.account
-	position := a.arrivalRank()
-	if a.inherits() {
-		position = rank{tier: -1, tie: a.debt.since}
-	}
-	u.waiting.put(&a.wait, position, a.home.partition.extent(a.masterSize))
+	u.waiting.put(&a.wait, a.masterRank(), a.home.partition.extent(a.masterSize))
 	u.rerankWaiting()
 	u.share.retryMasters()
+}
+
+func (a *App) masterRank() rank {
+	if a.inherits() {
+		return rank{tier: -1, tie: a.debt.since}
+	}
+	return a.arrivalRank()
 }
 
 // noteArrival prepares for [claim.countsAsActive].
@@ -88,21 +91,28 @@ func (s *share) nextMaster() *App {
 	if s.conf.MasterShare < 0 || s.masters == nothing && !s.partition.fair() {
 		return s.waiting.head().item.waiting.head().item
 	}
-	p, room := s.partition, s.masterLimit().Minus(s.masters).Max(nothing)
+	return s.firstWaiting(s.masterLimit().Minus(s.masters))
+}
+
+// firstWaiting returns the first application whose master fits the room and its user's share, or nil.
+func (s *share) firstWaiting(room resource.Vector) (first *App) {
+	p, room := s.partition, room.Max(nothing)
 	bound := p.extent(room)
-	for user := s.waiting.first(bound); user != nil; user = user.next(bound) {
+	for user := s.waiting.first(bound); user != nil && (first == nil || user.rank.before(first.wait.rank)); user = user.next(bound) {
 		u, userRoom := user.item, room
 		if s.conf.Users.Limited {
 			userRoom = room.Min(u.masterLimit().Minus(u.masters))
 		}
 		userBound := p.extent(userRoom)
-		for t := u.waiting.first(userBound); t != nil; t = t.next(userBound) {
-			if p.calc.Fits(t.item.masterSize, userRoom) {
-				return t.item
-			}
+		t := u.waiting.first(userBound)
+		for t != nil && !p.calc.Fits(t.item.masterSize, userRoom) {
+			t = t.next(userBound)
+		}
+		if t != nil && (first == nil || t.rank.before(first.wait.rank)) {
+			first = t.item
 		}
 	}
-	return nil
+	return first
 }
 
 // masterLimit is the masters' share of what the leaf could grow to now, or of

@@ -45,14 +45,14 @@ func (c *claim) rank() rank {
 	if conf.Order == queueconf.ByArrival {
 		return a.arrivalRank()
 	}
-	load := float64(c.used[resource.Memory])
+	load, second := float64(c.used[resource.Memory]), 0.0
 	if conf.Order == queueconf.ByDominantShare {
-		load = c.partition.dominantLoad(&c.used, 1)
+		load, second = c.partition.largestShares(&c.used)
 	}
 	if conf.FavourLargeApps {
 		load /= max(math.Log2(1+float64(c.used[resource.Memory]+c.pending[resource.Memory])), 1)
 	}
-	return rank{load: load, tie: a.arrival}
+	return rankByLoads(0, load, second, a.arrival)
 }
 
 func (a *App) arrivalRank() rank { return rank{tier: -int64(a.priority), tie: a.arrival} }
