@@ -21,14 +21,14 @@ type confinement struct {
 // confine takes the container's GPUs and makes its cgroup, which last until unconfine.
 func (c *container) confine() (to confinement, err error) {
 	i := c.node.isolation
-	if i.gpuType != 0 {
-		count := c.node.settings.types.FromProto(c.granted())[i.gpuType]
-		to.gpus, err = i.gpus.Acquire(c.life, c.id, int(count))
-	} else if i.gpus != nil {
-		to.gpus, err = i.gpus.Acquire(c.life, c.id, 0)
-	}
-	if err != nil {
-		return to, err
+	if i.gpus != nil {
+		var count int64
+		if index, known := c.node.settings.types.Index(gpu.Resource); known {
+			count = c.node.settings.types.FromProto(c.granted())[index]
+		}
+		if to.gpus, err = i.gpus.Acquire(c.life, c.id, int(count)); err != nil {
+			return to, err
+		}
 	}
 	c.confining.Lock()
 	defer c.confining.Unlock()

@@ -21,7 +21,6 @@ type isolation struct {
 	asUser  *asuser.Executor
 	cgroups *cgroups.Hierarchy
 	gpus    *gpu.Pool
-	gpuType int // the index of its resource type; 0 if the cluster lacks it
 }
 
 // CheckIsolation says why a NodeManager of this user could not use bobbin-exec,
@@ -45,6 +44,9 @@ func findIsolation(ctx context.Context, cfg *conf.Config, s *settings, log *slog
 		i.offerGPUs(s, log)
 	}
 	if conf.NMExecutor.Get(cfg) != conf.LinuxExecutor {
+		if auth.Secure(cfg) {
+			log.Warn("containers run as the NodeManager's user, and can read its keytab and each other's tokens; see docs/running-as-user.md")
+		}
 		if i.gpus != nil {
 			log.Warn("containers are told their GPUs but not denied the others, since " + conf.NMExecutor.Name() + " is not LinuxContainerExecutor")
 		}
@@ -61,7 +63,7 @@ func findIsolation(ctx context.Context, cfg *conf.Config, s *settings, log *slog
 	return i, err
 }
 
-func (i *isolation) offerGPUs(s *settings, log *slog.Logger) {
+func (i isolation) offerGPUs(s *settings, log *slog.Logger) {
 	index, known := s.types.Index(gpu.Resource)
 	if !known {
 		log.Warn("offering no GPUs, since " + conf.ResourceTypes.Name() + " does not list " + gpu.Resource)
@@ -69,7 +71,7 @@ func (i *isolation) offerGPUs(s *settings, log *slog.Logger) {
 	}
 	capacity := s.types.FromProto(s.capacity)
 	capacity[index] = int64(i.gpus.Size())
-	i.gpuType, s.capacity = index, s.types.Proto(capacity)
+	s.capacity = s.types.Proto(capacity)
 }
 
 func (i isolation) close() {

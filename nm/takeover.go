@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/safeopen"
 	"github.com/bobbin-yarn/bobbin/nm/launch"
 )
@@ -30,7 +31,7 @@ var topFolders = map[string]fs.FileMode{publicCache: 0o755, userCache: 0o755, pr
 func (f *folders) lock() (unlock func(), err error) {
 	var dirs []*os.File
 	for _, root := range f.localRoots {
-		_ = os.MkdirAll(root, 0o755)
+		_ = hadoopfs.MkdirAllExact(root, 0o755)
 		dir, openErr := os.Open(root)
 		if openErr != nil {
 			continue

@@ -53,9 +53,7 @@ func mapIndex(t *testing.T) *pb.StringLocalResourceMap {
 
 func TestOneUserIsRefusedAnothersThings(t *testing.T) {
 	t.Parallel()
-	remote := harness.TempDir(t, "remote")
-	harness.Check(t, os.Chown(remote, harness.YarnUID, harness.YarnUID))
-	r := startRig(t, harness.Settings{"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": "file://" + remote + "/logs"})
+	r := startRig(t, aggregating(t))
 	alice, bob, index := r.job(t, "alice"), r.job(t, "bob"), mapIndex(t)
 
 	// Bob's files are open to all: only his folders guard them.
@@ -126,13 +124,13 @@ func TestOneUserIsRefusedAnothersThings(t *testing.T) {
 		harness.Check(t, os.Link(bobsLog, planter.logDir()+"/hard.stderr"))
 		harness.Check(t, os.Link(bobsMap+"/file.out", output+alice.attempt(1)+"/file.out"))
 		harness.WriteFile(t, planter.workDir()+"/go", "")
-		swapper := alice.start(t, shell(fmt.Sprintf(`echo up; until [ -e $LOG_DIRS/directory.info ]; do sleep 0.01; done
-			mv $LOG_DIRS $LOG_DIRS.old; ln -s %s $LOG_DIRS; mv $PWD $PWD.old; ln -s %s $PWD`, victim.logDir(), victim.workDir())))
-		swapper.wantEnd(t, 0)
 		planter.wantEnd(t, 1)
 		ended, err := alice.Nodes.Status(context.Background(), planter.grant)
 		harness.Check(t, err)
 		refused(t, "the diagnostics", 0, ended.GetDiagnostics())
+		swapper := alice.start(t, shell(fmt.Sprintf(`echo up; until [ -e $LOG_DIRS/directory.info ]; do sleep 0.01; done
+			mv $LOG_DIRS $LOG_DIRS.old; ln -s %s $LOG_DIRS; mv $PWD $PWD.old; ln -s %s $PWD`, victim.logDir(), victim.workDir())))
+		swapper.wantEnd(t, 0)
 		for _, path := range []string{planter.id + "/logs/stderr", planter.id + "/logs/hard.stderr", swapper.id + "/logs/log"} {
 			status, body := r.get(t, "alice", "/ws/v1/node/containers/"+path)
 			refused(t, path, status, body)

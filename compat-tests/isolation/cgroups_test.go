@@ -67,6 +67,12 @@ func TestCgroups(t *testing.T) {
 func lendCgroups(t *testing.T, own map[string]string, v2 bool, mounts string) (hierarchy map[string]string, setup string) {
 	hierarchy = map[string]string{}
 	for controller, dir := range own {
+		earlier, _ := filepath.Glob(dir + "/bobbin-test-*") // the pattern is well formed
+		for _, old := range earlier {
+			if _, err := os.Stat("/proc/" + strings.TrimPrefix(filepath.Base(old), "bobbin-test-")); err != nil {
+				_ = removeCgroup(old) // that run was killed
+			}
+		}
 		dir = filepath.Join(dir, fmt.Sprint("bobbin-test-", os.Getpid()))
 		hierarchy[controller] = dir + "/hadoop-yarn"
 		if err := os.Mkdir(dir, 0o755); errors.Is(err, os.ErrExist) {
@@ -164,6 +170,15 @@ func testCgroups(t *testing.T, own map[string]string, v2 bool) {
 		alice.start(t, shell("exec "+take(100))).wantEnd(t, -104, "OOM killer", "64 MB of 64 MB physical memory used")
 		alice.start(t, shell(take(100)+"; echo lost a child >$LOG_DIRS/stderr; exit 3")).wantEnd(t, -104, "OOM killer", "lost a child")
 		alice.start(t, shell("kill -9 $$")).wantEnd(t, 137)
+	})
+
+	t.Run("resized", func(t *testing.T) {
+		k := r.job(t, "alice").start(t, shell("echo up; until [ -e go ]; do sleep 0.05; done; "+take(100)))
+		k.awaitLine(t, "up")
+		k.grow(t, &pb.Resource{Memory: new(int64(192)), VirtualCores: new(int32(3))})
+		wantText(t, read("cpu", k.id+"/cpu.cfs_quota_us")+read("cpu", k.id+"/cpu.max"), "60000")
+		harness.WriteFile(t, k.workDir()+"/go", "")
+		k.wantEnd(t, 0)
 	})
 
 	t.Run("peak", func(t *testing.T) {

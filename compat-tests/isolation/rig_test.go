@@ -15,7 +15,9 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/client"
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
+	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -44,6 +46,13 @@ func startRig(t *testing.T, settings harness.Settings) rig {
 	return r
 }
 
+// aggregating gives the settings for logs to be aggregated to a new local folder.
+func aggregating(t *testing.T) harness.Settings {
+	remote := harness.TempDir(t, "remote")
+	harness.Check(t, os.Chmod(remote, 0o777))
+	return harness.Settings{"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": "file://" + remote + "/logs"}
+}
+
 var recovering = harness.Settings{"yarn.nodemanager.recovery.enabled": "true", "yarn.nodemanager.recovery.supervised": "true"}
 
 // get returns the status and the body of a user's request to the NM.
@@ -68,13 +77,14 @@ func fetch(t *testing.T, request *http.Request) (int, string) {
 type job struct {
 	rig
 	*client.Master
+	token     *pb.Token
 	user, app string
 }
 
-func (r rig) job(t *testing.T, user string) *job {
+func (r rig) job(t *testing.T, user string, edits ...func(*pb.ApplicationSubmissionContext)) *job {
 	t.Helper()
-	master, app := r.UnmanagedMasterOf(t, user)
-	return &job{r, master, user, app}
+	options, app := r.SubmitUnmanaged(t, user, edits...)
+	return &job{r, harness.RegisterMaster(t, options), options.Token, user, app}
 }
 
 func (j *job) appDir() string {
@@ -165,6 +175,32 @@ func (k task) wantEnd(t *testing.T, exit int32, phrases ...string) {
 		t.Fatalf("exit status %d, want %d: %s\n%s", status.GetExitStatus(), exit, status.GetDiagnostics(), k.output())
 	}
 	wantText(t, status.GetDiagnostics(), phrases...)
+}
+
+// grow gets the task a larger grant. Its job's Master is of no use afterwards.
+func (k task) grow(t *testing.T, size *pb.Resource) {
+	t.Helper()
+	ctx := context.Background()
+	last, err := k.Allocate(ctx, 0)
+	harness.Check(t, err)
+	scheduler := hadooprpc.NewClient(k.Settings["yarn.resourcemanager.scheduler.address"],
+		hadooprpc.ClientOptions{Token: &hadooprpc.Token{Identifier: k.token.GetIdentifier(), Password: k.token.GetPassword()}})
+	defer scheduler.Close()
+	wishes := []*pb.UpdateContainerRequest{{
+		ContainerVersion: new(int32(0)), ContainerId: k.grant.GetId(), UpdateType: pb.ContainerUpdateType_INCREASE_RESOURCE.Enum(), Capability: size,
+	}}
+	harness.Eventually(t, "the increase", func() error {
+		last, err = protocols.Allocate.Call(ctx, scheduler, &pb.AllocateRequest{ResponseId: last.ResponseId, UpdateRequests: wishes})
+		harness.Check(t, err)
+		if wishes = nil; len(last.GetUpdatedContainers()) == 0 {
+			return fmt.Errorf("the reply is %v", last)
+		}
+		return nil
+	})
+	_, err = protocols.UpdateContainer.Call(ctx, k.link(t), &pb.ContainerUpdateRequest{
+		UpdateContainerToken: []*pb.Token{last.GetUpdatedContainers()[0].GetContainer().GetContainerToken()},
+	})
+	harness.Check(t, err)
 }
 
 func (k task) stop(t *testing.T) {

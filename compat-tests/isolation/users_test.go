@@ -177,3 +177,21 @@ func TestUsersContainersOutliveTheNodeManager(t *testing.T) {
 		t.Errorf("the cached resource gives %q", got)
 	}
 }
+
+func TestAUsersRolledLogsAreDeletedOnceClosed(t *testing.T) {
+	t.Parallel()
+	// The mask would keep users out of the NM's folders, were it applied.
+	r := newRig(t, aggregating(t).With(harness.Settings{
+		"yarn.nodemanager.log-aggregation.roll-monitoring-interval-seconds": "1", "yarn.nodemanager.log-aggregation.debug-enabled": "true",
+	}), "umask 077")
+	r.Start(t)
+	alice := r.job(t, "alice", func(s *pb.ApplicationSubmissionContext) {
+		s.LogAggregationContext = &pb.LogAggregationContext{RolledLogsIncludePattern: new("out|closed")}
+	})
+	k := alice.start(t, shell("echo up; echo finished >$LOG_DIRS/closed; echo written; exec sleep 600"))
+	k.awaitLine(t, "written")
+	awaitGone(t, k.logDir()+"/closed")
+	_, rolled := r.get(t, "alice", "/ws/v1/node/containers/"+k.id+"/logs/closed")
+	wantText(t, rolled, "finished")
+	wantText(t, k.output(), "up")
+}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 )
 
 // diskPatience is how long a disk may take to answer before it counts as failed.
@@ -64,9 +65,9 @@ type space struct {
 	problem       string // why the folder cannot be used at all
 }
 
-// measure creates the folder if need be. Its problems are in stock's words.
+// measure creates the folder if need be, open to jobs' users. Its problems are in stock's words.
 func measure(path string) space {
-	if err := os.MkdirAll(path, 0o755); err != nil {
+	if err := hadoopfs.MkdirAllExact(path, 0o755); err != nil {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			return space{problem: "Not a directory: " + path}
 		}
