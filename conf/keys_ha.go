@@ -39,6 +39,10 @@ var (
 	ZKACL          = String("hadoop.zk.acl", "world:anyone:rwcda")
 	ZKAuth         = String("hadoop.zk.auth", "")
 
+	ZKPrincipal       = String("hadoop.zk.kerberos.principal", "")
+	ZKKeytab          = String("hadoop.zk.kerberos.keytab", "")
+	ZKServerPrincipal = String("hadoop.zk.server.principal", "")
+
 	ZKTLS                = Bool("hadoop.zk.ssl.enabled", false) // unset, it follows RMZKTLS
 	RMZKTLS              = Bool("yarn.resourcemanager.zk-client-ssl.enabled", false)
 	ZKKeystore           = String("hadoop.zk.ssl.keystore.location", "")

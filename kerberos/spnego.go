@@ -124,15 +124,33 @@ func (l *Login) Transport(base http.RoundTripper) http.RoundTripper {
 	if l == nil {
 		return base
 	}
-	return transport{l, base}
+	return transport{login: l, base: base}
+}
+
+// Volunteering is [Login.Transport] for servers that never challenge. Each request goes with a
+// ticket for the service, in which [HostPattern] is the request's host, if the KDC gives one.
+func (l *Login) Volunteering(base http.RoundTripper, service Principal) http.RoundTripper {
+	return transport{l, base, service}
 }
 
 type transport struct {
-	login *Login
-	base  http.RoundTripper
+	login   *Login
+	base    http.RoundTripper
+	unasked Principal
+}
+
+func withToken(req *http.Request, token []byte) *http.Request {
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", Negotiate+" "+base64.StdEncoding.EncodeToString(proposal(token)))
+	return req
 }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.unasked.Primary != "" {
+		if _, token, err := t.login.initiate(req.Context(), t.unasked.On(req.URL.Hostname())); err == nil {
+			req = withToken(req, token)
+		}
+	}
 	resp, err := t.base.RoundTrip(req)
 	if err != nil || resp.StatusCode != http.StatusUnauthorized || req.Body != nil && req.Body != http.NoBody && req.GetBody == nil ||
 		!slices.ContainsFunc(resp.Header.Values("WWW-Authenticate"), func(h string) bool { _, ok, _ := negotiateToken(h); return ok }) {
@@ -155,13 +173,12 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("SPNEGO: %w", err)
 	}
-	again := req.Clone(ctx)
+	again := withToken(req, token)
 	if req.GetBody != nil {
 		if again.Body, err = req.GetBody(); err != nil {
 			return nil, err
 		}
 	}
-	again.Header.Set("Authorization", Negotiate+" "+base64.StdEncoding.EncodeToString(proposal(token)))
 	resp, err = t.base.RoundTrip(again)
 	if err == nil && (resp.StatusCode == http.StatusUnauthorized || resp.Header.Get("WWW-Authenticate") == Negotiate) {
 		t.login.Forget(service)

@@ -17,6 +17,8 @@ need libnss-extrausers libnss-extrausers sh -c 'ls /usr/lib*/libnss_extrausers* 
 need krb5-kdc krb5-server env PATH="$PATH:/usr/sbin" sh -c 'command -v krb5kdc'
 need krb5-admin-server krb5-server env PATH="$PATH:/usr/sbin" sh -c 'command -v kadmin.local'
 need krb5-user krb5-workstation command -v kinit
+need slapd openldap-servers env PATH="$PATH:/usr/sbin" sh -c 'command -v slapd'
+need curl curl command -v curl
 [ ${#apt[@]} -gt 0 ] || exit 0
 
 if command -v apt-get >/dev/null; then

@@ -41,7 +41,7 @@ func NewClient(cfg *conf.Config, user string) *Client {
 	transport := secrets.Transport(cfg)
 	transport.ResponseHeaderTimeout, transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost = answerTimeout, connsPerNode, connsPerNode
 	login, _ := auth.UserOptions(cfg) // without a ticket, a node that wants one says so
-	return &Client{scheme: conf.WebScheme(cfg), user: user, doAs: login.DoAs, http: auth.HTTPClientOn(transport, login.Kerberos)}
+	return &Client{scheme: conf.WebScheme(cfg), user: user, doAs: login.DoAs, http: auth.NodeHTTPClient(cfg, transport, login.Kerberos)}
 }
 
 // WithoutRedirects keeps the client from following a node to a log server, and returns it.

@@ -21,6 +21,8 @@ type ZooKeeperOptions struct {
 	Properties Settings
 	// Durable has the servers flush their logs, as a benchmark needs.
 	Durable bool
+	// JavaOptions go to each JVM.
+	JavaOptions []string
 }
 
 // ZooKeeper is an ensemble of the ZooKeeper that comes with Hadoop's jars.
@@ -60,8 +62,8 @@ func StartZooKeeper(t T, o ZooKeeperOptions) *ZooKeeper {
 	dir, h := TempDir(t, "zookeeper"), PlainHadoop(t)
 	for i := range z.Addresses {
 		d := &Daemon{Kind: Stock, Dir: filepath.Join(dir, fmt.Sprint("server", i+1)), command: func(_ T, d *Daemon) Cmd {
-			return Client{Hadoop: h, ConfDir: d.ConfDir()}.Java("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-				"-Dzookeeper.jmx.log4j.disable=true", "org.apache.zookeeper.server.quorum.QuorumPeerMain", "zoo.cfg")
+			return Client{Hadoop: h, ConfDir: d.ConfDir()}.Java(append(slices.Clone(o.JavaOptions), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+				"-Dzookeeper.jmx.log4j.disable=true", "org.apache.zookeeper.server.quorum.QuorumPeerMain", "zoo.cfg")...)
 		}}
 		WriteFile(t, filepath.Join(d.Dir, "data", "myid"), fmt.Sprintln(i+1))
 		WriteFile(t, filepath.Join(d.Dir, "zoo.cfg"), propertiesText(properties.With(o.Properties, Settings{"dataDir": filepath.Join(d.Dir, "data")})))

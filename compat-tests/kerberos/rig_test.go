@@ -97,9 +97,13 @@ func (r *rig) stock(cache string) harness.Client {
 
 func wantText(t *testing.T, got string, phrases ...string) {
 	t.Helper()
+	var missing []string
 	for _, phrase := range phrases {
 		if !strings.Contains(got, phrase) {
-			t.Errorf("no %q in:\n%s", phrase, got)
+			missing = append(missing, phrase)
 		}
+	}
+	if missing != nil {
+		t.Errorf("no %q in:\n%s", missing, got)
 	}
 }

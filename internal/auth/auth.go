@@ -21,15 +21,16 @@ import (
 // Authority holds one daemon's login and rules. It is safe for concurrent use, and a
 // refresh that fails changes nothing.
 type Authority struct {
-	log         *slog.Logger
-	self        string
-	aclsEnabled bool
-	shortName   func(string) (string, error)
-	nodes       kerberos.Principal // who may register; zero if that is not set
-	server      hadooprpc.ServerOptions
-	client      hadooprpc.ClientOptions
-	webLogin    *WebLogin
-	webTLS      *tls.Config
+	log              *slog.Logger
+	self             string
+	aclsEnabled      bool
+	shortName        func(string) (string, error)
+	nodes            kerberos.Principal // who may register; zero if that is not set
+	server           hadooprpc.ServerOptions
+	client           hadooprpc.ClientOptions
+	optionalWebLogin *WebLogin
+	webLogin         *WebLogin
+	webTLS           *tls.Config
 
 	admins  atomic.Pointer[ACL]
 	groups  atomic.Pointer[groupMapping]

@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth/internal/directory"
 	"github.com/bobbin-yarn/bobbin/internal/memo"
 )
 
@@ -50,13 +52,18 @@ func newGroupMapping(cfg *conf.Config, log *slog.Logger) (*groupMapping, error) 
 	if err != nil {
 		return nil, conf.StaticGroups.Errorf(cfg, "%w", err)
 	}
-	timeout := cmp.Or(conf.GroupsTimeout.Get(cfg), lookupTimeout)
+	source, err := newGroupSource(cfg, conf.GroupMapping.Get(cfg))
+	if err != nil {
+		return nil, err
+	}
 	found, notFound := conf.GroupsCache.Get(cfg), conf.GroupsNegativeCache.Get(cfg)
 	return &groupMapping{static, memo.New(func(name string) ([]string, time.Duration) {
-		ctx, cancel := context.WithTimeout(context.Background(), timeout)
-		defer cancel()
-		groups, err := systemGroups(ctx, name)
-		if err != nil {
+		groups, err := source(name)
+		switch {
+		case errors.Is(err, directory.ErrFailed):
+			log.Warn("a user's groups may be missing", "user", name, "err", err)
+			return groups, notFound
+		case len(groups) == 0:
 			log.Info("no groups found", "user", name, "err", err)
 			return nil, notFound
 		}

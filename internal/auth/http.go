@@ -23,3 +23,12 @@ func HTTPClientOn(transport *http.Transport, login *kerberos.Login) *http.Client
 	}
 	return client
 }
+
+// NodeHTTPClient is HTTPClientOn for NodeManagers; see [Authority.OptionalWebLogin].
+func NodeHTTPClient(cfg *conf.Config, transport *http.Transport, login *kerberos.Login) *http.Client {
+	client := HTTPClientOn(transport, login)
+	if nodes, err := kerberos.ParsePrincipal(conf.NMPrincipal.Get(cfg)); err == nil && login != nil && !conf.SPNEGO(cfg) {
+		client.Transport = login.Volunteering(transport, nodes)
+	}
+	return client
+}

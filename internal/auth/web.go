@@ -21,6 +21,10 @@ type WebLogin struct {
 // WebLogin returns nil unless the web ports ask for Kerberos.
 func (a *Authority) WebLogin() *WebLogin { return a.webLogin }
 
+// OptionalWebLogin takes tickets for a NodeManager's own principal, which clients show unasked, where there
+// is Kerberos and no SPNEGO. Otherwise nobody could read a running container's logs. It is nil elsewhere.
+func (a *Authority) OptionalWebLogin() *WebLogin { return a.optionalWebLogin }
+
 // WebTLS returns nil unless the web ports speak TLS.
 func (a *Authority) WebTLS() *tls.Config { return a.webTLS }
 
@@ -33,6 +37,8 @@ func (a *Authority) openWeb(cfg *conf.Config) (err error) {
 	}
 	if conf.SPNEGO(cfg) {
 		a.webLogin, err = newWebLogin(cfg, a.log)
+	} else if a.Secure() && cfg.Runner() == conf.NodeManager {
+		a.optionalWebLogin = &WebLogin{newCookies(cfg, a.log), a.Kerberos().Acceptor(), a.shortName}
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (g *Gate) identify(w http.ResponseWriter, r *http.Request) *http.Request {
 	}
 	var err error
 	refusal := BadRequest
-	if login := g.authority.WebLogin(); login != nil {
+	if login := cmp.Or(g.authority.WebLogin(), g.authority.OptionalWebLogin()); login != nil {
 		refusal, err = BadLogin, g.logIn(w, r, login, &caller)
 	} else if g.takesClaims() {
 		ctx, err = context.WithValue(ctx, claimsKey{}, true), g.believe(w, r, &caller)

@@ -2,6 +2,7 @@ package zookeeper
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
@@ -51,30 +52,47 @@ func (s *Session) dial(network, address string, _ time.Duration) (conn net.Conn,
 		s.noteFailure(err)
 		return nil, err
 	}
-	return &greeted{Conn: conn, session: s, patience: patience}, nil
+	return &greeted{Conn: conn, session: s, address: address, patience: patience}, nil
 }
 
 // greeted looks into the server's first reply for the timeout that it grants,
 // which may be shorter than we asked for, and which the library keeps to itself.
+// It holds that reply back until the connection has logged in with Kerberos.
 type greeted struct {
 	net.Conn
 	session  *Session
+	address  string
 	patience time.Duration
 	rest     io.Reader
 }
 
 func (g *greeted) Read(p []byte) (int, error) {
 	if g.rest == nil {
-		var start [12]byte // the reply's length, the protocol's version and the timeout
-		_ = g.SetReadDeadline(time.Now().Add(g.patience))
-		if _, err := io.ReadFull(g.Conn, start[:]); err != nil {
-			g.session.noteFailure(fmt.Errorf("%s gave no session: %w", g.RemoteAddr(), err))
+		reply, err := g.greet()
+		if err != nil {
+			g.session.noteFailure(err)
 			return 0, err
 		}
-		if ms := int32(binary.BigEndian.Uint32(start[8:])); ms > 0 {
-			g.session.granted.Store(int64(time.Duration(ms) * time.Millisecond))
-		}
-		g.rest = io.MultiReader(bytes.NewReader(start[:]), g.Conn)
+		g.rest = io.MultiReader(bytes.NewReader(reply), g.Conn)
 	}
 	return g.rest.Read(p)
+}
+
+func (g *greeted) greet() ([]byte, error) {
+	s := g.session
+	ctx, cancel := context.WithTimeout(s.life, g.patience)
+	defer cancel()
+	_ = g.SetDeadline(time.Now().Add(g.patience)) // the library sets its own before each later call
+	reply, err := readFrame(g.Conn)
+	if err != nil {
+		return nil, fmt.Errorf("%s gave no session: %w", g.RemoteAddr(), err)
+	}
+	ms := int32(binary.BigEndian.Uint32(reply[8:])) // after the length and the protocol's version
+	if ms <= 0 {                                    // the session has expired
+		return reply, nil
+	}
+	if s.granted.Store(int64(time.Duration(ms) * time.Millisecond)); s.sasl != nil {
+		err = s.sasl.logIn(ctx, g.Conn, g.address)
+	}
+	return reply, err
 }

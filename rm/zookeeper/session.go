@@ -207,7 +207,7 @@ func Explain(verb, node string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, zk.ErrNoAuth):
-		return fmt.Errorf("%s %s in ZooKeeper: %w; the node's ACL does not admit what hadoop.zk.auth proves", verb, node, err)
+		return fmt.Errorf("%s %s in ZooKeeper: %w; the node's ACL does not admit what hadoop.zk.auth or Kerberos proves", verb, node, err)
 	}
 	return fmt.Errorf("%s %s in ZooKeeper: %w", verb, node, err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
 )
 
 const defaultPort = 2181
@@ -28,6 +29,7 @@ type Settings struct {
 	chroot      string
 	credentials []credential
 	tls         *tls.Config // nil for plain TCP
+	sasl        *sasl       // nil without Kerberos
 }
 
 type credential struct{ scheme, secret string }
@@ -35,14 +37,15 @@ type credential struct{ scheme, secret string }
 // ReadSettings reads the hadoop.zk keys.
 func ReadSettings(cfg *conf.Config) (*Settings, error) {
 	s := &Settings{Timeout: conf.ZKTimeout.Get(cfg)}
-	var addressErr, aclErr, authErr, tlsErr error
+	var addressErr, aclErr, authErr, tlsErr, saslErr error
 	if s.servers, s.chroot, addressErr = parseAddress(cmp.Or(conf.ZKAddress.Get(cfg), conf.ZKStoreAddress.Get(cfg))); addressErr != nil {
 		addressErr = conf.ZKAddress.Errorf(cfg, "%w", addressErr)
 	}
 	s.ACL, aclErr = ReadACL(cfg, conf.ZKACL)
 	s.credentials, authErr = readList(cfg, conf.ZKAuth, parseCredential)
 	s.tls, tlsErr = readTLS(cfg)
-	return s, errors.Join(addressErr, aclErr, authErr, tlsErr)
+	s.sasl, saslErr = readSASL(cfg)
+	return s, errors.Join(addressErr, aclErr, authErr, tlsErr, saslErr)
 }
 
 // Path returns the full name of a node, given its name below the address's own path.
@@ -69,6 +72,12 @@ func parseAddress(text string) (servers []string, chroot string, err error) {
 // readList reads a list that stands in a key or, after an @, in the file that it names.
 func readList[T any](cfg *conf.Config, key conf.Key[string], parse func(string) (T, error)) ([]T, error) {
 	text := key.Get(cfg)
+	if key.Name() == conf.ZKAuth.Name() {
+		var err error
+		if text, err = secrets.Password(cfg, key.Name()); err != nil {
+			return nil, err
+		}
+	}
 	if name, indirect := strings.CutPrefix(text, "@"); indirect {
 		data, err := os.ReadFile(strings.TrimSpace(name))
 		if err != nil {
