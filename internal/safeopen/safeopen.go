@@ -116,6 +116,11 @@ func (d *Dir) walk(below string, lastFlags int) (int, error) {
 	if !filepath.IsLocal(below) {
 		return fail(fmt.Errorf("%w: it leaves its folder", ErrUnsafe))
 	}
+	if fd, err := openAtOnce(d.fd, filepath.Clean(below), lastFlags); err == nil {
+		return fd, nil
+	} else if errors.Is(err, unix.ENOENT) {
+		return fail(err)
+	}
 	fd := d.fd
 	for rest, more := filepath.Clean(below), true; more; {
 		var name string
