@@ -8,7 +8,7 @@ import (
 // HTTPShuffleKeys are those of MapReduce's shuffle, or of Tez's.
 type HTTPShuffleKeys struct {
 	Port, MaxConnections Key[int]
-	KeepAlive            Key[bool]
+	KeepAlive, TLS       Key[bool]
 	KeepAliveTimeout     Key[time.Duration]
 }
 
@@ -16,6 +16,7 @@ func httpShuffleKeys(prefix string, port int) HTTPShuffleKeys {
 	return HTTPShuffleKeys{
 		Port:             Int(prefix+"port", port, Between(0, 65535)),
 		MaxConnections:   Int(prefix+"max.connections", 0, AtLeast(0)),
+		TLS:              Bool(prefix+"ssl.enabled", false),
 		KeepAlive:        Bool(prefix+"connection-keep-alive.enable", false),
 		KeepAliveTimeout: Duration(prefix+"connection-keep-alive.timeout", 5*time.Second, time.Second, AtLeast(time.Duration(0))),
 	}

@@ -30,7 +30,7 @@ func TestEachDaemonSpeaksOfItsOwnSettings(t *testing.T) {
 		"hadoop.http.authentication.type=ldap":                                        "refusal refusal",
 		"yarn.http.policy=HTTP_AND_HTTPS":                                             "notice notice",
 		"hadoop.http.filter.initializers=com.example.Login":                           "refusal refusal",
-		"mapreduce.shuffle.ssl.enabled=true":                                          "silent refusal",
+		"mapreduce.shuffle.ssl.enabled=true":                                          "silent silent",
 		"RM.recovery.enabled=true":                                                    "silent silent",
 		"RM.ha.enabled=true RM.ha.rm-ids=a RM.hostname.a=x":                           "silent silent",
 		"RM.reservation-system.enable=true":                                           "notice silent",

@@ -107,7 +107,6 @@ var refusalRules = []rule{
 		"queues and their ACLs are read from the configuration folder only"),
 
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
-	refuse(NodeManager, `mapreduce.shuffle.ssl.enabled`, "the shuffle is not encrypted"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
 }
 

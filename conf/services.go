@@ -179,7 +179,6 @@ var serviceRules = []rule{
 	refuse(NodeManager, sparkCipherKey, "Spark's shuffle service has only "+sparkCipher).onlyIf(func(c *Config, _ Setting) bool {
 		return SparkAES.Get(c) && !SparkCipherIsKnown(c)
 	}).serving(SparkShuffleClass),
-	refuse(NodeManager, `tez.shuffle.ssl.enabled`, "the shuffle is not encrypted").onlyIf(is("true")).serving(TezShuffleClass),
 
 	{verdict: jvmOnly, keys: keys(`tez.shuffle.max.threads tez.shuffle.*buffer.size tez.shuffle.transferTo.allowed tez.shuffle.listen.queue.size
 		tez.shuffle.max.session-open-files tez.shuffle.mapoutput-info.* spark.shuffle.io.* spark.shuffle.server.* spark.shuffle.service.db.*

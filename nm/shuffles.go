@@ -1,11 +1,14 @@
 package nm
 
 import (
+	"fmt"
 	"path/filepath"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/httpd"
 	"github.com/bobbin-yarn/bobbin/internal/httpd/monitor"
+	"github.com/bobbin-yarn/bobbin/internal/secrets"
 	"github.com/bobbin-yarn/bobbin/nm/shuffle"
 	"github.com/bobbin-yarn/bobbin/nm/shuffle/mapreduce"
 	"github.com/bobbin-yarn/bobbin/nm/shuffle/spark"
@@ -26,7 +29,15 @@ func (n *node) startShuffle(c conf.Service, options shuffle.Options) (*service, 
 }
 
 func startHTTPShuffle(c conf.Service, options shuffle.Options, keys conf.HTTPShuffleKeys, bean string) (*service, error) {
+	if keys.TLS.Get(c.Config) {
+		var err error
+		if options.TLS, err = secrets.ServerTLS(c.Config); err != nil {
+			return nil, fmt.Errorf("%s: %w", keys.TLS.Name(), err)
+		}
+	}
 	s := mapreduce.New(options, mapreduce.Settings{
+		// Without Kerberos, whoever reaches the node can do worse.
+		UnsignedDeletion: !auth.Secure(c.Config),
 		Tez:              c.Class == conf.TezShuffleClass,
 		KeepAlive:        keys.KeepAlive.Get(c.Config),
 		KeepAliveTimeout: keys.KeepAliveTimeout.Get(c.Config),

@@ -36,6 +36,7 @@ type cache[V cached] struct {
 	recent   list.List // of *entry[V], the latest first
 	apps     map[*App]map[Key]*list.Element
 	sweeping bool
+	dropped  []V // and not yet released
 }
 
 func newCache[V cached](room int, idle time.Duration) *cache[V] {
@@ -63,7 +64,7 @@ func (c *cache[V]) get(app *App, key Key, load func() (V, error)) (V, error) {
 
 func (c *cache[V]) put(app *App, key Key, value V) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if app.Ended() || c.apps[app][key] != nil { // Two fetches may load it at once.
 		return
 	}
@@ -83,7 +84,7 @@ func (c *cache[V]) put(app *App, key Key, value V) {
 
 func (c *cache[V]) sweep() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	for next := c.recent.Front(); next != nil; {
 		element, e := next, next.Value.(*entry[V])
 		if next = element.Next(); !e.used {
@@ -98,13 +99,13 @@ func (c *cache[V]) sweep() {
 
 func (c *cache[V]) grow(room int) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.room += room
 }
 
 func (c *cache[V]) forget(app *App, key Key) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if element := c.apps[app][key]; element != nil {
 		c.remove(element)
 	}
@@ -112,7 +113,7 @@ func (c *cache[V]) forget(app *App, key Key) {
 
 func (c *cache[V]) forgetAll(app *App) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	for _, element := range c.apps[app] {
 		c.remove(element)
 	}
@@ -121,9 +122,19 @@ func (c *cache[V]) forgetAll(app *App) {
 func (c *cache[V]) remove(element *list.Element) {
 	e := c.recent.Remove(element).(*entry[V])
 	c.room += e.value.cost()
-	e.value.Release()
+	c.dropped = append(c.dropped, e.value)
 	keys := c.apps[e.app]
 	if delete(keys, e.key); len(keys) == 0 {
 		delete(c.apps, e.app)
+	}
+}
+
+// unlock releases what was dropped only afterwards, since it can take long to close a deleted file.
+func (c *cache[V]) unlock() {
+	dropped := c.dropped
+	c.dropped = nil
+	c.mu.Unlock()
+	for _, value := range dropped {
+		value.Release()
 	}
 }

@@ -89,11 +89,14 @@ func (s *Server) answer(x *exchange, in *bufio.Reader, limited *io.LimitedReader
 	if job == nil {
 		return http.StatusUnauthorized, fmt.Errorf("job %.100q has no output on this node", r.job)
 	}
-	hash := x.Header.Get("Urlhash")
-	if !hmac.Equal([]byte(hash), []byte(s.signature(job, x.RequestURI))) {
+	switch hash := x.Header.Get("Urlhash"); {
+	case hmac.Equal([]byte(hash), []byte(s.signature(job, x.RequestURI))):
+		x.replyHash = job.hash(hash) // For anyone else, this would sign a request of their choice.
+	case r.deletion == nil:
 		return http.StatusUnauthorized, errors.New("the request is not signed with the job's secret")
+	case !s.settings.UnsignedDeletion:
+		return http.StatusUnauthorized, errUnsignedDeletion
 	}
-	x.replyHash = job.hash(hash)
 	if r.deletion != nil {
 		return http.StatusInternalServerError, deleteOutput(x, job, r.deletion)
 	}

@@ -21,6 +21,8 @@ import (
 type Settings struct {
 	// Tez adds a folder for each DAG, ranges of partitions, and deletion.
 	Tez bool
+	// UnsignedDeletion lets anyone delete. Masters up to Tez 0.10.5 sign deletions with a key that no node has.
+	UnsignedDeletion bool
 
 	KeepAlive        bool          // keep connections open even when the fetcher doesn't ask
 	KeepAliveTimeout time.Duration // zero means 5 s

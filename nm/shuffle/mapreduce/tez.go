@@ -16,6 +16,9 @@ type deletion struct {
 	chosen func(name string) bool
 }
 
+var errUnsignedDeletion = errors.New("the deletion is not signed with the job's secret, as none from Tez up to 0.10.5 is; " +
+	"the output stays until the application ends, unless bobbin.nodemanager.tez-unsigned-deletion is on")
+
 // readTez reads the parameters that only Tez has.
 func (r *request) readTez(query url.Values) error {
 	dag, vertex := query.Get("dag"), query.Get("vertex")

@@ -81,6 +81,22 @@ func TestTezIsToldWhichOutputIsLost(t *testing.T) {
 	}
 }
 
+func TestAnUnsignedDeletionEarnsNoSignature(t *testing.T) {
+	n := startNode(t, Settings{Tez: true, UnsignedDeletion: true})
+	n.folder = "dag_1/output"
+	n.writeMap("a", []byte("data"))
+	for query, want := range map[string]int{"reduce=0&map=a": http.StatusUnauthorized, "dagAction=delete": http.StatusOK} {
+		request := n.request("dag=1&" + query)
+		request.Header.Set("UrlHash", "by another key")
+		if got := n.do(request); got.status != want || got.header.Get("ReplyHash") != "" {
+			t.Errorf("%s: got %+v", query, got)
+		}
+	}
+	if _, err := os.Stat(n.disks.Path(1, "dag_1")); err == nil {
+		t.Error("the DAG's folder is still there")
+	}
+}
+
 func TestTezDeletesOnlyWhatItNames(t *testing.T) {
 	n := startTez(t)
 	const prefix = "attempt_1700000000000_0007_1_"
