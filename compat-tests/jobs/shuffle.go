@@ -25,27 +25,36 @@ type MapOutput struct {
 	job    string // its id, less the prefix
 }
 
-// ServeMapOutput makes a node serve data as every partition of so many maps, until t ends.
-func ServeMapOutput(t harness.T, c *harness.Cluster, maps, partitions int, data []byte) *MapOutput {
+// HoldServices starts an application that brings data for auxiliary services, and sleeps until t ends.
+// It returns the application's node, its id, and its folder there.
+func HoldServices(t harness.T, c *harness.Cluster, data []byte, services ...string) (node *harness.Node, app, dir string) {
 	t.Helper()
-	m := &MapOutput{Secret: "the job's secret"}
-	token := tokens.AppendToken(nil, &pb.Token{Password: []byte(m.Secret)})
-	app := c.Submit(t, &pb.ContainerLaunchContext{
-		Command:     []string{"exec sleep 600"},
-		ServiceData: []*pb.StringBytesMap{{Key: new("mapreduce_shuffle"), Value: token}},
-	})
+	master := &pb.ContainerLaunchContext{Command: []string{"exec sleep 600"}}
+	for _, name := range services {
+		master.ServiceData = append(master.ServiceData, &pb.StringBytesMap{Key: &name, Value: data})
+	}
+	app = c.Submit(t, master)
 	t.Cleanup(func() { c.KillApp(t, app) })
-	var appDir string
 	harness.Eventually(t, "the master to run", func() error {
 		for _, n := range c.NMs {
 			dirs, _ := filepath.Glob(filepath.Join(n.LocalDir(), "usercache/*/appcache", app)) // the pattern is well formed
 			if len(dirs) > 0 && len(c.Processes(app)) > 0 {
-				m.Node, appDir = n, dirs[0]
+				node, dir = n, dirs[0]
 				return nil
 			}
 		}
 		return errors.New("it is on no node")
 	})
+	return node, app, dir
+}
+
+// ServeMapOutput makes a node serve data as every partition of so many maps, until t ends.
+func ServeMapOutput(t harness.T, c *harness.Cluster, maps, partitions int, data []byte) *MapOutput {
+	t.Helper()
+	m := &MapOutput{Secret: "the job's secret"}
+	token := tokens.AppendToken(nil, &pb.Token{Password: []byte(m.Secret)})
+	node, app, appDir := HoldServices(t, c, token, "mapreduce_shuffle")
+	m.Node = node
 	m.job = strings.TrimPrefix(app, "application_")
 	var index []byte
 	for i := range partitions {

@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"context"
+	"encoding/xml"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin-yarn/bobbin/compat-tests/stock"
+	"github.com/bobbin-yarn/bobbin/conf"
+)
+
+// A SparkService is Spark's shuffle service, for a cluster of one node.
+type SparkService struct {
+	Name, Port string
+	Settings   Settings // its own, in spark-shuffle-site.xml
+}
+
+// NewSparkService gives a service a port.
+func NewSparkService(t T, name string, own Settings) SparkService {
+	t.Helper()
+	port := portOf(FreeAddress(t))
+	return SparkService{name, port, own.With(Settings{"spark.shuffle.service.port": port})}
+}
+
+// SparkServices returns the settings with which a pairing's NM runs the services, beside mapreduce_shuffle.
+func SparkServices(t T, pairing Pairing, services ...SparkService) Settings {
+	t.Helper()
+	var jars []string
+	if slices.Contains(pairing.NMs[:], Stock) {
+		classpath, err := stock.FetchSparkService(context.Background())
+		Check(t, err)
+		jars = append(jars, classpath)
+	}
+	const key = "yarn.nodemanager.aux-services"
+	settings := Settings{key: baseSettings[key]}
+	for _, s := range services {
+		dir := TempDir(t, s.Name)
+		WriteSite(t, filepath.Join(dir, "spark-shuffle-site.xml"), s.Settings.With(Settings{"spark.yarn.shuffle.service.metrics.namespace": s.Name}))
+		settings[key] += "," + s.Name
+		settings[key+"."+s.Name+".class"] = conf.SparkShuffleClass
+		settings[key+"."+s.Name+".classpath"] = strings.Join(append([]string{dir}, jars...), ":")
+	}
+	return settings
+}
+
+// WriteSite writes one file of settings, of a name that WriteConf does not know.
+func WriteSite(t T, path string, s Settings) {
+	t.Helper()
+	var site configuration
+	for key, value := range s {
+		site.Properties = append(site.Properties, property{key, value})
+	}
+	text, err := xml.Marshal(site)
+	Check(t, err)
+	WriteFile(t, path, string(text))
+}
+
+// AwaitBean waits until an attribute of one of the node's JMX beans has a value. Stock's are up to 10 s old.
+func (n *Node) AwaitBean(t T, bean, attribute string, want int64) {
+	t.Helper()
+	n.Await(t, fmt.Sprint(attribute, " = ", want), func() error {
+		got, err := n.Bean(bean, attribute)
+		if err == nil && got != want {
+			return fmt.Errorf("it is %d", got)
+		}
+		return err
+	})
+}
+
+// Bean reads a whole number from one of the node's JMX beans.
+func (n *Node) Bean(bean, attribute string) (int64, error) {
+	var reply struct{ Beans []map[string]any }
+	if err := GetJSON(n.WebURL()+"/jmx?qry=Hadoop:service=NodeManager,name="+bean, &reply); err != nil {
+		return 0, err
+	}
+	for _, b := range reply.Beans {
+		if value, ok := b[attribute].(float64); ok {
+			return int64(value), nil
+		}
+	}
+	return 0, fmt.Errorf("no bean %s has %s", bean, attribute)
+}
