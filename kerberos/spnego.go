@@ -58,6 +58,10 @@ func negotiateToken(header string) (token []byte, ok bool, err error) {
 	return token, true, err
 }
 
+func negotiateHeader(token []byte) string {
+	return Negotiate + " " + base64.StdEncoding.EncodeToString(token)
+}
+
 // ErrNoNegotiation is the error for a request that does not try SPNEGO.
 var ErrNoNegotiation = errors.New("Authentication required")
 
@@ -89,7 +93,7 @@ func (a *Acceptor) AcceptHTTP(authorization string, from netip.Addr) (client Pri
 		}
 	}
 	if token != nil {
-		reply = Negotiate + " " + base64.StdEncoding.EncodeToString(token)
+		reply = negotiateHeader(token)
 	}
 	return login.client, reply, nil
 }
@@ -141,7 +145,7 @@ type transport struct {
 
 func withToken(req *http.Request, token []byte) *http.Request {
 	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", Negotiate+" "+base64.StdEncoding.EncodeToString(proposal(token)))
+	req.Header.Set("Authorization", negotiateHeader(proposal(token)))
 	return req
 }
 
