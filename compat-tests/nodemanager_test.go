@@ -111,7 +111,7 @@ func TestNodeRefusesToReplaceAStockNodeWithLiveContainers(t *testing.T) {
 	node.Kind = harness.Bobbin
 	node.Launch(t)
 	result := node.Wait(t)
-	wantText(t, result.Stderr, container, "refreshNodes")
+	wantText(t, result.Stderr, container, "bobbin drain")
 	scripts, _ := filepath.Glob(filepath.Join(node.LocalDir(), "usercache/*/appcache", app, container, "launch_container.sh"))
 	if result.Code == 0 || len(c.Processes(app)) == 0 || len(scripts) != 1 {
 		t.Errorf("exit code %d; of the container, %v and %v are left", result.Code, c.Processes(app), scripts)
