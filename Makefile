@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build release adopt soak demo test test-unit pairings queues recovery cgroups frameworks migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release adopt soak demo test test-unit pairings queues recovery cgroups frameworks storage migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/ ./cmd/bobbin ./cmd/bobbin-exec
@@ -39,6 +39,10 @@ recovery: prerequisites
 
 frameworks: prerequisites
 	BOBBIN_FRAMEWORKS=$${BOBBIN_FRAMEWORKS:-all} $(SCENARIOS) -v ./compat-tests/frameworks
+
+storage: prerequisites
+	BOBBIN_STORAGE=all $(SCENARIOS) -v ./compat-tests/storage
+	BOBBIN_STORAGE=all $(SCENARIOS) -v ./compat-tests/secure -run Storage
 
 migration: prerequisites
 	BOBBIN_MIGRATION=$${BOBBIN_MIGRATION:-stock} $(SCENARIOS) -v ./compat-tests/migration

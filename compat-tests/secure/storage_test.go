@@ -72,7 +72,7 @@ func wantStockReads(t *testing.T, h *harness.HDFS, name string, content []byte) 
 	}
 }
 
-func TestEveryLoginReadsAndWritesAnEncryptionZone(t *testing.T) {
+func TestStorageInAZoneTakesEveryLogin(t *testing.T) {
 	t.Parallel()
 	h := harness.SharedSecureHDFS(t)
 	l := newStorageLogins(t, h, nil)
@@ -107,7 +107,7 @@ func TestEveryLoginReadsAndWritesAnEncryptionZone(t *testing.T) {
 	}
 }
 
-func TestWebHDFSTakesTokensAndSPNEGO(t *testing.T) {
+func TestStorageOverWebHDFS(t *testing.T) {
 	t.Parallel()
 	h := harness.SharedSecureHDFS(t)
 	l := newStorageLogins(t, h, nil)
@@ -144,8 +144,8 @@ func TestStorageTokensAreRenewedAndCancelled(t *testing.T) {
 	}
 }
 
-// TestEveryProtectionOfBlocks has one HDFS offer all levels, and the client take each in turn.
-func TestEveryProtectionOfBlocks(t *testing.T) {
+// TestStorageAtEveryProtection has one HDFS offer all levels, and the client take each in turn.
+func TestStorageAtEveryProtection(t *testing.T) {
 	t.Parallel()
 	levels, h := []string{"privacy"}, (*harness.HDFS)(nil)
 	if os.Getenv("BOBBIN_STORAGE") == "all" {
