@@ -3,16 +3,23 @@ package secure
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -21,6 +28,9 @@ import (
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs/hadoopfstest"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
+
+// wideStorage adds the file systems that `make storage` has time for.
+var wideStorage = os.Getenv("BOBBIN_STORAGE") == "all"
 
 // storageLogins are the ways in which Bobbin reaches one secure HDFS.
 type storageLogins struct {
@@ -113,6 +123,44 @@ func TestStorageOverWebHDFS(t *testing.T) {
 	l := newStorageLogins(t, h, nil)
 	name, content := l.exerciseAsJob(t, webHDFS(h), "/tmp")
 	hadoopfstest.Want(t, hadoopfstest.Open(t, l.rm, webHDFS(h), hadoopfs.Identity{User: "bob"}), name, content)
+	if wideStorage {
+		t.Run("HTTPS", overHTTPS)
+	}
+}
+
+// overHTTPS has an HDFS that encrypts all transfers under its own key. TLS to its KMS ends at a proxy, as at a load balancer.
+func overHTTPS(t *testing.T) {
+	var kms atomic.Pointer[url.URL]
+	front := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(kms.Load()) }})
+	defer front.Close()
+	keys, err := pkcs12.Modern.Encode(front.TLS.Certificates[0].PrivateKey, front.Certificate(), nil, "password")
+	harness.Check(t, err)
+	trusted, err := pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{front.Certificate()}, "password")
+	harness.Check(t, err)
+	dir, address := harness.TempDir(t, "tls"), harness.FreeAddress(t)
+	h := harness.StartSecureHDFS(t, harness.Security{KMS: true, Settings: harness.Settings{
+		"dfs.encrypt.data.transfer": "true", "dfs.http.policy": "HTTPS_ONLY",
+		"dfs.namenode.https-address": address, "dfs.datanode.https.address": harness.FreeAddress(t),
+		"dfs.https.server.keystore.resource": "core-site.xml", "ssl.server.keystore.type": "pkcs12",
+		"ssl.server.keystore.location": harness.WriteFile(t, dir+"/keys.p12", string(keys)),
+		"ssl.server.keystore.password": "password", "ssl.server.keystore.keypassword": "password",
+	}})
+	kms.Store(&url.URL{Scheme: "http", Host: "localhost:" + h.KMS.Settings["hadoop.kms.http.port"]})
+	client := harness.Settings{
+		"dfs.data.transfer.protection": "", "dfs.client.ignore.namenode.default.kms.uri": "true",
+		"hadoop.security.key.provider.path": strings.Replace(front.URL, "https://127.0.0.1", "kms://https@localhost", 1) + "/kms",
+		"hadoop.ssl.hostname.verifier":      "DEFAULT_AND_LOCALHOST",
+	}
+	if _, err := hadoopfstest.Open(t, newStorageLogins(t, h, client).alice, "swebhdfs://"+address, hadoopfs.Identity{}).Stat(t.Context(), "/"); !strings.Contains(fmt.Sprint(err), "trust store") {
+		t.Errorf("an unknown authority gives %v", err)
+	}
+	harness.WriteConf(t, dir, harness.Settings{
+		"ssl.client.truststore.location": harness.WriteFile(t, dir+"/trusted.p12", string(trusted)), "ssl.client.truststore.password": "password",
+	})
+	l := newStorageLogins(t, h, client.With(harness.Settings{"hadoop.ssl.client.conf": dir + "/core-site.xml"}))
+	l.exerciseAsJob(t, "swebhdfs://"+address, "/tmp")
+	name, content := l.exerciseAsJob(t, h.URI, harness.Zone)
+	wantStockReads(t, h, name, content)
 }
 
 func TestStorageTokensAreRenewedAndCancelled(t *testing.T) {
@@ -148,7 +196,7 @@ func TestStorageTokensAreRenewedAndCancelled(t *testing.T) {
 func TestStorageAtEveryProtection(t *testing.T) {
 	t.Parallel()
 	levels, h := []string{"privacy"}, (*harness.HDFS)(nil)
-	if os.Getenv("BOBBIN_STORAGE") == "all" {
+	if wideStorage {
 		levels = append(levels, "integrity", "authentication")
 		offer := strings.Join(levels, ",")
 		h = harness.StartSecureHDFS(t, harness.Security{Settings: harness.Settings{
