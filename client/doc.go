@@ -13,5 +13,8 @@
 //
 //	protocols.GetResourceTypeInfo.Call(ctx, c, &pb.GetAllResourceTypeInfoRequest{})
 //
+// Under Kerberos, [Login] uses the ticket that kinit has left, and package jobtokens
+// gets the tokens that a submission must carry.
+//
 // A refusal keeps its Java class; test for one with the kinds in package yarnerr.
 package client

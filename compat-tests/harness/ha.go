@@ -18,6 +18,8 @@ import (
 type RM struct {
 	*Daemon
 	ID string
+
+	login hadooprpc.ClientOptions
 }
 
 // Address returns one of its five addresses, such as conf.RMWebAddress.
@@ -25,7 +27,9 @@ func (rm *RM) Address(key conf.RMAddressKey) string { return rm.Settings[key.Nam
 
 // Status asks it whether it is active.
 func (rm *RM) Status() (*pb.GetServiceStatusResponse, error) {
-	admin := hadooprpc.NewClient(rm.Address(conf.RMAdminAddress), hadooprpc.ClientOptions{Timeout: 2 * time.Second})
+	login := rm.login
+	login.Timeout = 2 * time.Second
+	admin := hadooprpc.NewClient(rm.Address(conf.RMAdminAddress), login)
 	defer admin.Close()
 	return protocols.GetServiceStatus.Call(context.Background(), admin, new(pb.GetServiceStatusRequest))
 }
@@ -76,7 +80,7 @@ func NewRMs(t T, settings Settings, kinds ...Kind) []*RM {
 func (c *Cluster) newRMs(t T, kinds []Kind) (rms []*RM) {
 	for i, kind := range kinds {
 		id := fmt.Sprint("rm", i+1)
-		rm := &RM{c.daemon(id, kind, ResourceManager, []string{conf.RMAdminAddress.Name() + "." + id}), id}
+		rm := &RM{c.daemon(id, kind, ResourceManager, []string{conf.RMAdminAddress.Name() + "." + id}), id, c.Login}
 		rm.Settings = rm.Settings.With(OwnAttributes(rm.Dir), Settings{"yarn.resourcemanager.ha.id": id})
 		rms = append(rms, rm)
 	}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
+	"github.com/bobbin-yarn/bobbin/client/jobtokens"
 	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
@@ -89,9 +89,7 @@ func (c *Cluster) FileTokens(t T) tokens.Credentials {
 	t.Helper()
 	cfg, err := c.Config(t).With(map[string]string{"hadoop.security.kerberos.ticket.cache.path": c.HDFS.Kerberos.Cache(t, c.Login.User)})
 	Check(t, err)
-	pool := hadoopfs.NewPool(cfg)
-	defer pool.Close()
-	credentials, err := pool.GetTokens(context.Background(), hadoopfs.Location{}, hadoopfs.Identity{}, "yarn")
+	credentials, err := jobtokens.Get(context.Background(), cfg)
 	Check(t, err)
 	return credentials
 }
