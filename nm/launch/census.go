@@ -52,31 +52,40 @@ func takeCensus() census {
 	return c
 }
 
-// censusGap is the least time between two censuses for containers that have
-// ended. One for each would cost more than the rest of a short container.
-const censusGap = 100 * time.Millisecond
+var (
+	// sharedCensus is for containers that have ended. One for each would cost more than the rest of a short container.
+	sharedCensus = sharing(func(census) time.Duration { return 100 * time.Millisecond })
+	// promptCensus is for those that are being stopped. Its gap is a few times what the last one cost, so
+	// it is not felt on a quiet node, and stopping hundreds at once does not take hundreds of censuses.
+	promptCensus = sharing(func(last census) time.Duration { return time.Duration(len(last.sessions)) * 100 * time.Microsecond })
+)
 
-var shared struct {
-	sync.Mutex
-	next func() census // acts once
-	last time.Time
-}
-
-// sharedCensus may wait for company. Like takeCensus, it looks only after the call.
-func sharedCensus() census {
-	shared.Lock()
-	if due := shared.last.Add(censusGap); shared.next == nil {
-		shared.next = sync.OnceValue(func() census {
-			time.Sleep(time.Until(due))
-			shared.Lock()
-			shared.next, shared.last = nil, time.Now()
-			shared.Unlock()
-			return takeCensus()
-		})
+// sharing returns a takeCensus that leaves a gap after each, and gives the next to all who
+// have called by then. Like takeCensus, it looks only after the call.
+func sharing(gapAfter func(census) time.Duration) func() census {
+	var mu sync.Mutex
+	var next func() census // acts once
+	var last time.Time
+	var gap time.Duration
+	return func() census {
+		mu.Lock()
+		if due := last.Add(gap); next == nil {
+			next = sync.OnceValue(func() census {
+				time.Sleep(time.Until(due))
+				mu.Lock()
+				next, last = nil, time.Now()
+				mu.Unlock()
+				c := takeCensus()
+				mu.Lock()
+				defer mu.Unlock()
+				gap = gapAfter(c)
+				return c
+			})
+		}
+		take := next
+		mu.Unlock()
+		return take()
 	}
-	next := shared.next
-	shared.Unlock()
-	return next()
 }
 
 // youngProcesses returns the live processes that could be a container's. It

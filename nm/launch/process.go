@@ -80,6 +80,6 @@ func (p *Process) Stop(grace time.Duration) error {
 	case <-p.done: // most likely nothing is left, and nobody waits for it
 		return p.tree.end(grace, sharedCensus)
 	default:
-		return p.tree.end(grace, takeCensus)
+		return p.tree.end(grace, promptCensus)
 	}
 }

@@ -82,7 +82,7 @@ func alive(pid int, started uint64) bool {
 // find returns the container's live processes. Without a cgroup, they are those
 // of its session, those in known, orphans that left the session but carry its
 // marker, and the descendants of them all.
-func (t *tree) find(known members) (members, error) { return t.findBy(takeCensus, known) }
+func (t *tree) find(known members) (members, error) { return t.findBy(promptCensus, known) }
 
 func (t *tree) findBy(take func() census, known members) (members, error) {
 	if t.Cgroup != "" {
