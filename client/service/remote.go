@@ -123,17 +123,23 @@ func (r *Remote) Stop(ctx context.Context, app ids.App) error {
 	return err
 }
 
-// Await returns once the service has settled, or with an error once an instance keeps failing.
+// Await returns once the service has stayed settled for the time of probation, which a command
+// that fails as it starts does not survive. It fails once an instance keeps failing.
 // say hears of failures, and of why the wait is long.
-func (r *Remote) Await(ctx context.Context, app ids.App, say func(string)) (*Status, error) {
+func (r *Remote) Await(ctx context.Context, app ids.App, probation time.Duration, say func(string)) (*Status, error) {
 	if err := r.awaitMaster(ctx, app, say); err != nil {
 		return nil, err
 	}
-	told := map[string]string{}
+	told, restarts, calmSince := map[string]string{}, 0, time.Now()
 	for pace, began, explained := client.NewPace(time.Second), time.Now(), false; ; {
 		status, err := r.Status(ctx, app)
-		if err != nil || status.Settled() {
-			return status, err
+		if err != nil {
+			return nil, err
+		}
+		if !status.Settled() || status.restarts() != restarts {
+			restarts, calmSince = status.restarts(), time.Now()
+		} else if time.Since(calmSince) >= probation {
+			return status, nil
 		}
 		for _, i := range status.Instances {
 			switch {

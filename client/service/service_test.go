@@ -82,7 +82,7 @@ func startService(t *testing.T, staging, text string) *live {
 	return s
 }
 
-func (s *live) settle() *Status { return must(s.Await(s.ctx, s.app, func(string) {})) }
+func (s *live) settle() *Status { return must(s.Await(s.ctx, s.app, 0, func(string) {})) }
 
 func (s *live) eventually(what string, done func() bool) {
 	s.Helper()
@@ -221,7 +221,7 @@ func TestOnlyTheOwnerAndTheModifyListChangeAService(t *testing.T) {
 
 func TestFailuresAreNamedAndHoldNoOtherComponentUp(t *testing.T) {
 	s := startService(t, "", "components: {broken: {command: exit 7}, misplaced: {command: sleep 600, label: none}, good: {command: sleep 600}}")
-	_, err := s.Await(s.ctx, s.app, func(string) {})
+	_, err := s.Await(s.ctx, s.app, time.Hour, func(string) {})
 	wantError(t, err, "has failed 3 times in a row")
 	s.eventually("each to show its fate", func() bool {
 		all := must(s.Status(s.ctx, s.app)).Instances

@@ -94,6 +94,13 @@ func (s *Status) Settled() bool {
 	})
 }
 
+func (s *Status) restarts() (sum int) {
+	for _, i := range s.Instances {
+		sum += i.Restarts
+	}
+	return sum
+}
+
 // Print writes a table of the instances, and then their last failures.
 func (s *Status) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +75,7 @@ func withService(cmd *cobra.Command, name string, use func(*service.Remote, ids.
 }
 
 func awaitService(cmd *cobra.Command, remote *service.Remote, app ids.App, quiet bool) error {
-	status, err := remote.Await(cmd.Context(), app, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), "bobbin:", news) })
+	status, err := remote.Await(cmd.Context(), app, time.Second, func(news string) { fmt.Fprintln(cmd.ErrOrStderr(), "bobbin:", news) })
 	if cmd.Context().Err() != nil {
 		return exitError{statusInterrupted, fmt.Errorf("interrupted; the service runs on as %s", app)}
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/compat-tests/harness"
-	"github.com/bobbin-yarn/bobbin/compat-tests/jobs"
 )
 
 const serviceSamples = 5
@@ -30,8 +29,8 @@ var _ = add(group{"services", 66, func(t harness.T, s *side) []figure {
 		dir = harness.TempDir(t, "service")
 		file := harness.WriteFile(t, filepath.Join(dir, "service.yaml"), fmt.Sprintf(benchService, dir, count))
 		return dir, seconds(func() {
-			service := jobs.StartService(t, c, file)
-			t.Cleanup(func() { c.Bobbin(t, "service", "stop", service.App).Run(t) })
+			app := c.Bobbin(t, "run", "--detach", "--service", file).Run(t).App(t)
+			t.Cleanup(func() { c.KillApp(t, app); c.AwaitEnd(t, app) })
 			for i := range count {
 				awaitLife(t, dir, i, 1)
 			}
