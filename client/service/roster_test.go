@@ -177,8 +177,9 @@ func TestPausesGrowUntilAnInstanceIsSteady(t *testing.T) {
 	w := newWorld(1, part{Name: "a", Count: 1, Ports: []string{"p"}})
 	w.turn()
 	w.answer(1)
-	for failure, longest := range []time.Duration{0, 1, 2, 4, 8, 16, 32, 60, 60, -1} {
-		if longest *= time.Second; longest < 0 {
+	for failure, seconds := range []int{0, 1, 2, 4, 8, 16, 32, 60, 60, -1} {
+		longest := time.Duration(seconds) * time.Second
+		if longest < 0 {
 			w.now, longest = w.now.Add(steadyTime), 0
 		}
 		p, failed := w.processes()[0], w.now

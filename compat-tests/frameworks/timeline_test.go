@@ -35,6 +35,7 @@ func TestTimeline(t *testing.T) {
 		})
 		t.Run("BesideStock", timelineGetsWhatStockPublishes)
 		t.Run("Ambari", jobsFinishUnderAmbarisTimelineSettings)
+		t.Run("Kerberos", timelineTakesKerberosOverHTTPS)
 	}
 }
 
@@ -188,5 +189,5 @@ func jobsFinishUnderAmbarisTimelineSettings(t *testing.T) {
 	if trouble := regexp.MustCompile(`.* (WARN|ERROR) .*Timeline.*`).FindString(log); trouble != "" || !strings.Contains(log, "Updated timeline service address") {
 		t.Errorf("MapReduce's master found no collector: %s", trouble)
 	}
-	//TEZ awaitEntities(t, c, tezCountsWords(t, c, 1, nil), 3)
+	awaitEntities(t, c, tezCountsWords(t, c, 1, nil), 3)
 }
