@@ -85,14 +85,25 @@ func sparkRecomputesNothing(t *testing.T, user string, settings harness.Settings
 	}
 
 	var written int64
+	pushing := settings["spark.shuffle.push.enabled"] == "true"
 	when("written", func() {
 		if written = sparkBytes(t, node, "shuffle_*.data"); written == 0 || sparkBytes(t, node, "rdd_*") == 0 {
 			t.Fatal("the executor left no shuffle output, or no cached block")
 		}
+		if node.Kind == harness.Bobbin {
+			node.RequireBean(t, service.Name, "numCaughtExceptions", 0)
+			if declined := strings.Contains(node.Output(), "declining pushed blocks"); declined != pushing {
+				t.Errorf("the node declined a push: %v", declined)
+			}
+		}
 		node.Kill()
 		node.Start(t)
 	})
-	when("read", func() { node.AwaitBean(t, service.Name, "blockTransferRateBytes_count", written) })
+	when("read", func() {
+		if !pushing { // That makes Spark read its own host's disk after all.
+			node.RequireBean(t, service.Name, "blockTransferRateBytes_count", written)
+		}
+	})
 	when("removed", func() {
 		harness.Eventually(t, "the service to remove the blocks", func() error {
 			if left := sparkBytes(t, node, "shuffle_*.data") + sparkBytes(t, node, "rdd_*"); left > 0 {
@@ -104,9 +115,6 @@ func sparkRecomputesNothing(t *testing.T, user string, settings harness.Settings
 	result := driver.Wait(t)
 	if result.Code != 0 || strings.Contains(result.Stderr, "FetchFailed") {
 		t.Fatalf("exit code %d:\n%s", result.Code, result.Output())
-	}
-	if settings["spark.shuffle.push.enabled"] == "true" && !strings.Contains(result.Stderr, "finalizing the shuffle merge") {
-		t.Errorf("Spark did not try to push:\n%s", result.Output())
 	}
 	c.RequireSuccess(t, result.App(t))
 	jobs.CheckCounts(t, readParts(t, c, dir+"/out/part-%05d", 3), want)

@@ -38,11 +38,8 @@ func tezOnMapReducesShuffle(t *testing.T, dags int) {
 
 // wantServed fails unless one of our HTTP shuffles has served exactly so many bytes, and refused nothing.
 func wantServed(t *testing.T, node *harness.Node, bean string, bytes int64) {
-	for attribute, want := range map[string]int64{"ShuffleOutputBytes": bytes, "ShuffleOutputsFailed": 0} {
-		if got, err := node.Bean(bean, attribute); got != want || err != nil {
-			t.Errorf("%s is %d, want %d: %v", attribute, got, want, err)
-		}
-	}
+	node.RequireBean(t, bean, "ShuffleOutputBytes", bytes)
+	node.RequireBean(t, bean, "ShuffleOutputsFailed", 0)
 }
 
 // Tez's own handler is not published, so the node is always Bobbin's.

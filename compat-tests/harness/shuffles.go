@@ -58,28 +58,19 @@ func WriteSite(t T, path string, s Settings) {
 	WriteFile(t, path, string(text))
 }
 
-// AwaitBean waits until an attribute of one of the node's JMX beans has a value. Stock's are up to 10 s old.
-func (n *Node) AwaitBean(t T, bean, attribute string, want int64) {
+// RequireBean fails unless an attribute of one of the node's JMX beans has a value. It waits for stock's, which are up to 10 s old.
+func (n *Node) RequireBean(t T, bean, attribute string, want int64) {
 	t.Helper()
-	n.Await(t, fmt.Sprint(attribute, " = ", want), func() error {
-		got, err := n.Bean(bean, attribute)
-		if err == nil && got != want {
-			return fmt.Errorf("it is %d", got)
+	check := func() error {
+		var reply struct{ Beans []map[string]any }
+		err := GetJSON(n.WebURL()+"/jmx?qry=Hadoop:service=NodeManager,name="+bean, &reply)
+		if err == nil && (len(reply.Beans) != 1 || reply.Beans[0][attribute] != float64(want)) {
+			return fmt.Errorf("want %s to have %s = %d, got %v", bean, attribute, want, reply.Beans)
 		}
 		return err
-	})
-}
-
-// Bean reads a whole number from one of the node's JMX beans.
-func (n *Node) Bean(bean, attribute string) (int64, error) {
-	var reply struct{ Beans []map[string]any }
-	if err := GetJSON(n.WebURL()+"/jmx?qry=Hadoop:service=NodeManager,name="+bean, &reply); err != nil {
-		return 0, err
 	}
-	for _, b := range reply.Beans {
-		if value, ok := b[attribute].(float64); ok {
-			return int64(value), nil
-		}
+	if n.Kind == Stock {
+		n.Await(t, bean, check)
 	}
-	return 0, fmt.Errorf("no bean %s has %s", bean, attribute)
+	Check(t, check())
 }

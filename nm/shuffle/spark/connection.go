@@ -24,9 +24,10 @@ type connection struct {
 	out     *shuffle.Sender
 	scratch message
 
-	login   login
-	streams map[int64]*stream
-	pending int // blocks in streams
+	login    login
+	streams  map[int64]*stream
+	pending  int  // blocks in streams
+	declined bool // a push, which has been logged
 }
 
 func newConnection(s *Server, conn net.Conn, out *shuffle.Sender) *connection {

@@ -34,6 +34,10 @@ func (c *connection) declinePush(id int64, meta []byte, size int64) error {
 	if _, err := io.CopyN(io.Discard, c.in, size); err != nil {
 		return err
 	}
+	if !c.declined {
+		c.declined = true
+		c.Log.Info("declining pushed blocks; spark.shuffle.push.enabled gains nothing here", "application", fmt.Sprintf("%.100s", appID))
+	}
 	c.reply(id, message{pushReturnCode, tooLate}.text(fmt.Sprintf("shufflePush_%d_%d_%d_%d", shuffle, merge, task, partition)), nil)
 	return nil
 }
