@@ -26,6 +26,8 @@ func httpShuffleKeys(prefix string, port int) HTTPShuffleKeys {
 var (
 	MapReduceShuffle = httpShuffleKeys("mapreduce.shuffle.", 13562)
 	TezShuffle       = httpShuffleKeys("tez.shuffle.", 13563)
+
+	TezUnsignedDeletion = Bool("bobbin.nodemanager.tez-unsigned-deletion", false)
 )
 
 // Spark's shuffle service.

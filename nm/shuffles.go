@@ -37,7 +37,7 @@ func startHTTPShuffle(c conf.Service, options shuffle.Options, keys conf.HTTPShu
 	}
 	s := mapreduce.New(options, mapreduce.Settings{
 		// Without Kerberos, whoever reaches the node can do worse.
-		UnsignedDeletion: !auth.Secure(c.Config),
+		UnsignedDeletion: !auth.Secure(c.Config) || conf.TezUnsignedDeletion.Get(c.Config),
 		Tez:              c.Class == conf.TezShuffleClass,
 		KeepAlive:        keys.KeepAlive.Get(c.Config),
 		KeepAliveTimeout: keys.KeepAliveTimeout.Get(c.Config),
