@@ -76,7 +76,7 @@ func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", ";
 
 // leaves takes joined errors apart.
 func leaves(err error) (all []error) {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only a join at the top is to be split
+	joined, ok := err.(interface{ Unwrap() []error }) // only a join at the top is to be split
 	switch {
 	case err == nil:
 		return nil
