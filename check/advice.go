@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/nm/health"
 	"github.com/bobbin-yarn/bobbin/protocols/resource"
@@ -26,6 +27,9 @@ func (c *checker) advise(rm resourceManager, nm *conf.Config) {
 	}
 	c.adviseOnNodeRecovery(nm)
 	c.adviseOnMemoryChecks(nm)
+	if auth.Secure(nm) && conf.NMLocalDirs.IsSet(nm) && conf.NMExecutor.Get(nm) != conf.LinuxExecutor {
+		c.warn(nm, conf.NMExecutor.Name(), "containers run as the NodeManager's user, and can read its keytab", "Use LinuxContainerExecutor.")
+	}
 	if rm.queues == nil {
 		return
 	}
@@ -66,7 +70,7 @@ func (c *checker) adviseOnNodeRecovery(cfg *conf.Config) {
 func (c *checker) adviseOnMemoryChecks(cfg *conf.Config) {
 	for _, check := range []conf.Key[bool]{conf.PhysicalMemoryCheck, conf.VirtualMemoryCheck} {
 		switch {
-		case !check.IsSet(cfg) || !check.Get(cfg) || cfg.Get("yarn.nodemanager.resource.memory.enabled") == "true":
+		case !check.IsSet(cfg) || !check.Get(cfg) || conf.CgroupsMemory.Get(cfg) && conf.NMExecutor.Get(cfg) == conf.LinuxExecutor:
 		case !conf.ContainerMonitorEnabled.Get(cfg):
 			c.warn(cfg, check.Name(), "it has no effect, as the monitor is off", "Remove %s.", conf.ContainerMonitorEnabled.Name())
 		case conf.MemoryEnforced.Get(cfg):

@@ -35,7 +35,7 @@ type checker struct {
 	written []conf.Setting
 }
 
-// Run checks a configuration folder. Without Live it opens no connection and writes nothing.
+// Run checks a configuration folder. It changes nothing.
 func Run(ctx context.Context, o Options) *Report {
 	o.Dir, _ = filepath.Abs(o.Dir) // loading reports a folder that cannot be found
 	c := &checker{Options: o, Report: Report{Dir: o.Dir, Findings: []Finding{}}}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/check"
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/kdctest"
 )
 
 // healthy is a yarn-site.xml of which there is nothing to say.
@@ -193,5 +194,25 @@ func TestLiveTriesServersFoldersAndPorts(t *testing.T) {
 	}
 	if made, _ := os.ReadDir(dir); len(made) > 0 {
 		t.Errorf("the check made %v", made)
+	}
+}
+
+func TestLiveTriesTheKeytabAtTheKDC(t *testing.T) {
+	kdc := kdctest.Start(t)
+	site := "hadoop.security.authentication=kerberos NM.address=127.0.0.1:0 NM.webapp.address=127.0.0.1:0 hadoop.tmp.dir=" + t.TempDir() +
+		" " + conf.Krb5Conf.Name() + "=" + kdc.Config + " NM.keytab=" + kdc.Keytab(t, "nm/localhost") + " NM.principal="
+	live := func(principal string) (bool, string) {
+		report := run(t, check.Options{Dir: folder(t, files{"yarn-site.xml": site + principal}), Live: true, Daemons: conf.NodeManager})
+		return report.CanMove, fmt.Sprint(report.Findings)
+	}
+	if ok, text := live("nm/localhost"); !ok || !strings.Contains(text, "the KDC knows nm/localhost") {
+		t.Errorf("the right keytab: %s", text)
+	}
+	if ok, text := live("other/localhost"); ok || !strings.Contains(text, "blocker yarn.nodemanager.keytab") {
+		t.Errorf("another's keytab: %s", text)
+	}
+	kdc.Stop()
+	if ok, text := live("nm/localhost@" + kdctest.Realm); ok || !strings.Contains(text, "cannot log in") {
+		t.Errorf("a stopped KDC: %s", text)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/nm"
 	"github.com/bobbin-yarn/bobbin/rm"
 	"github.com/bobbin-yarn/bobbin/rm/queueconf"
@@ -55,6 +56,8 @@ func (c *checker) review(ctx context.Context, daemon conf.Role) *conf.Config {
 		c.block(err, "Then check again, since this hides the rest.")
 		return nil
 	}
+	_, err = auth.New(cfg, c.noticeLog(cfg))
+	c.blockStart(err)
 	for _, f := range cfg.Review(daemon).Refusals {
 		c.appraise(f.Setting, Blocker, f.Reason, "Remove it, or do without it by listing the key in "+conf.AcceptUnsupported.Name()+".")
 	}

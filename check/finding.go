@@ -64,15 +64,19 @@ func (c *checker) warn(cfg *conf.Config, key, problem, remedy string, args ...an
 // block records each of the errors that would stop a daemon.
 func (c *checker) block(err error, remedy string) {
 	for _, err := range leaves(err) {
-		s, problem := conf.Setting{}, err
-		if placed, ok := errors.AsType[*conf.Error](err); ok {
-			s, problem = conf.Setting{Key: placed.Key, Source: placed.Source}, placed.Err
-		}
-		c.appraise(s, Blocker, oneLine(problem), remedy)
+		f := failure(conf.Setting{}, err, remedy)
+		f.speaksForKey = true
+		c.add(f)
 	}
 }
 
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+// failure is about the given setting, unless the error names its own.
+func failure(s conf.Setting, err error, remedy string) Finding {
+	if placed, ok := errors.AsType[*conf.Error](err); ok {
+		s, err = conf.Setting{Key: placed.Key, Source: placed.Source}, placed.Err
+	}
+	return about(s, Blocker, strings.ReplaceAll(err.Error(), "\n", "; "), remedy)
+}
 
 // leaves takes joined errors apart.
 func leaves(err error) (all []error) {

@@ -16,8 +16,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-yarn/bobbin/conf"
+	"github.com/bobbin-yarn/bobbin/internal/auth"
 	"github.com/bobbin-yarn/bobbin/internal/hadoopfs"
 	"github.com/bobbin-yarn/bobbin/internal/listen"
+	"github.com/bobbin-yarn/bobbin/nm"
 	"github.com/bobbin-yarn/bobbin/rm/ha"
 	"github.com/bobbin-yarn/bobbin/rm/store"
 	"github.com/bobbin-yarn/bobbin/rm/zookeeper"
@@ -37,14 +39,14 @@ type probe struct {
 func (c *checker) tryLive(ctx context.Context, rm resourceManager, nm *conf.Config) {
 	var probes []probe
 	if rm.cfg != nil {
-		probes = c.resourceManagerProbes(ctx, rm.cfg)
+		probes = c.resourceManagerProbes(ctx, rm.cfg.RunBy(conf.ResourceManager))
 	}
 	if cfg := cmp.Or(nm, rm.cfg); cfg != nil {
 		c.findHadoop(cfg)
 	}
 	if nm != nil {
 		c.findJava(nm)
-		probes = append(probes, nodeManagerProbes(nm)...)
+		probes = append(probes, nodeManagerProbes(nm.RunBy(conf.NodeManager))...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -54,7 +56,7 @@ func (c *checker) tryLive(ctx context.Context, rm resourceManager, nm *conf.Conf
 		all.Go(func() {
 			s, _ := p.cfg.Lookup(p.key)
 			if outcome, err := p.try(ctx); err != nil {
-				findings[i] = about(s, Blocker, oneLine(err), p.remedy)
+				findings[i] = failure(s, err, p.remedy)
 			} else {
 				findings[i] = about(s, Reached, outcome, "")
 			}
@@ -69,12 +71,6 @@ func (c *checker) resourceManagerProbes(ctx context.Context, cfg *conf.Config) (
 	if err != nil {
 		return nil // it is a blocker already
 	}
-	if choice.InZooKeeper() || ha.Elected(cfg) {
-		probes = append(probes, zooKeeperProbe(cfg))
-	}
-	if choice.InFiles() {
-		probes = append(probes, storageProbe(cfg, conf.RMStoreURI.Name()))
-	}
 	own, err := cfg.WithOwnRMID(ctx)
 	if err == nil {
 		if _, portErr := tryPort(ctx, conf.RMAddress.Endpoint(own)); errors.Is(portErr, syscall.EADDRNOTAVAIL) {
@@ -83,18 +79,25 @@ func (c *checker) resourceManagerProbes(ctx context.Context, cfg *conf.Config) (
 	}
 	switch {
 	case err != nil && c.Daemons != conf.ResourceManager:
-		c.Untried = append(c.Untried, "the ResourceManager's ports and folders, as this is not its host")
-		return probes
+		c.Untried = append(c.Untried, "the ResourceManager's login, store and ports, as this is not its host")
+		return nil
 	case err != nil:
 		c.block(err, "Run this on the ResourceManager's host.")
-		return probes
+		return nil
+	}
+	cfg = own
+	if probes = loginProbes(cfg, conf.RMPrincipal); choice.InZooKeeper() || ha.Elected(cfg) {
+		probes = append(probes, zooKeeperProbe(cfg))
+	}
+	if choice.InFiles() {
+		probes = append(probes, storageProbe(cfg, conf.RMStoreURI.Name()))
 	}
 	if choice.OnDisk() {
 		probes = append(probes, folderProbe(cfg, conf.RMStoreFolder.Name(), conf.RMStoreFolder.Get(cfg)))
 	}
 	var ports []conf.Endpoint
 	for _, key := range conf.RMAddresses() {
-		ports = append(ports, key.Endpoint(own))
+		ports = append(ports, key.Endpoint(cfg))
 	}
 	return append(probes, portsProbe(cfg, "ResourceManager", ports))
 }
@@ -125,6 +128,12 @@ func nodeManagerProbes(cfg *conf.Config) []probe {
 		folderProbe(cfg, conf.NMLocalDirs.Name(), conf.NMLocalDirs.Get(cfg)...),
 		folderProbe(cfg, conf.NMLogDirs.Name(), conf.NMLogDirs.Get(cfg)...),
 	}
+	probes = append(probes, loginProbes(cfg, conf.NMPrincipal)...)
+	if conf.NMExecutor.Get(cfg) == conf.LinuxExecutor {
+		probes = append(probes, probe{cfg, conf.NMExecutor.Name(), correctIt, func(ctx context.Context) (string, error) {
+			return "containers can run as their users", nm.CheckIsolation(ctx, cfg)
+		}})
+	}
 	if conf.NMRecovery.Get(cfg) {
 		probes = append(probes, folderProbe(cfg, conf.NMRecoveryDir.Name(), conf.NMRecoveryDir.Get(cfg)))
 	}
@@ -132,6 +141,20 @@ func nodeManagerProbes(cfg *conf.Config) []probe {
 		probes = append(probes, storageProbe(cfg, conf.LogRoot.Name()))
 	}
 	return probes
+}
+
+// loginProbes try the keytab, the KDC and the key stores as a start does.
+func loginProbes(cfg *conf.Config, principal conf.Key[string]) []probe {
+	if !auth.Secure(cfg) && !conf.HTTPSOnly(cfg) {
+		return nil
+	}
+	return []probe{{cfg, principal.Name(), correctIt, func(context.Context) (string, error) {
+		authority, err := auth.NewDaemon(cfg, cfg.Runner(), slog.New(slog.DiscardHandler))
+		if err != nil || !authority.Secure() {
+			return "the key store opens", err
+		}
+		return fmt.Sprintf("the KDC knows %s", authority.Kerberos().Principal()), nil
+	}}}
 }
 
 // storageProbe needs only an answer: a daemon makes a folder that is missing.
