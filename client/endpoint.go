@@ -2,11 +2,17 @@ package client
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
+	"github.com/bobbin-yarn/bobbin/protocols/pb"
+	"github.com/bobbin-yarn/bobbin/protocols/tokens"
 )
 
 // Endpoint is one service of a daemon, or of several of which one is active.
@@ -59,9 +65,21 @@ func failoverTime(attempts int, base, longest time.Duration) time.Duration {
 }
 
 // Login returns how this process logs in: with cfg's RPC settings, and with the ticket
-// that kinit has left, or without Kerberos as $HADOOP_USER_NAME or else its own user.
+// that kinit has left or else its job's delegation token, or without Kerberos as $HADOOP_USER_NAME or else its own user.
 func Login(cfg *conf.Config) (hadooprpc.ClientOptions, error) {
-	return auth.UserOptions(cfg)
+	opts, err := auth.UserOptions(cfg)
+	if err == nil {
+		return opts, nil
+	}
+	credentials, _, _ := ContainerCredentials() // outside a job, the missing ticket is what to report
+	for _, alias := range slices.Sorted(maps.Keys(credentials.Tokens)) {
+		var id pb.YARNDelegationTokenIdentifier
+		if token := credentials.Tokens[alias]; token.GetKind() == tokens.KindRMDelegation && proto.Unmarshal(token.GetIdentifier(), &id) == nil {
+			opts.User, err = auth.ShortName(cfg, id.GetOwner())
+			return withToken(opts, token), err
+		}
+	}
+	return opts, err
 }
 
 // NodeRetry returns the patience that cfg asks for with NodeManagers.

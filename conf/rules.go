@@ -98,24 +98,14 @@ func is(value string) func(*Config, Setting) bool {
 
 var refusalRules = []rule{
 	refuse(daemons, `hadoop.security.saslproperties.resolver.class`, "RPC has the same protection for every caller"),
-	refuse(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only, and ACLs are on").onlyIf(changesACLGroups),
 
 	refuse(ResourceManager, `yarn.authorization-provider hadoop.security.impersonation.provider.class`, "Java authorization plug-ins cannot run"),
-	refuse(ResourceManager, `hadoop.zk.kerberos.* hadoop.zk.server.principal`, "ZooKeeper is reached without Kerberos"),
 	refuse(ResourceManager, `RM.application-https.policy`, "HTTPS to masters is not supported").onlyIf(is("STRICT")),
 	refuse(ResourceManager, `RM.configuration.provider-class`,
 		"queues and their ACLs are read from the configuration folder only"),
 
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
 	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
-}
-
-func changesACLGroups(c *Config, s Setting) bool {
-	return strings.EqualFold(c.Get("yarn.acl.enable"), "true") && !asksUnixGroups(c, s)
-}
-
-func asksUnixGroups(_ *Config, s Setting) bool {
-	return strings.Contains(s.Value, "BasedUnixGroupsMapping")
 }
 
 var silentRules = []rule{
@@ -127,7 +117,6 @@ var silentRules = []rule{
 		RM.application-timeouts.monitor.interval-ms RM.decommissioning-nodes-watcher.poll-interval-secs
 		mapreduce.shuffle.max.threads mapreduce.shuffle.*buffer.size mapreduce.shuffle.transferTo.allowed
 		mapreduce.shuffle.pathcache.* mapreduce.shuffle.listen.queue.size`)},
-	{keys: keys(`hadoop.security.group.mapping`), when: asksUnixGroups},
 	// These pace scheduling by heartbeats or by threads, where ours follows events.
 	{verdict: jvmOnly, keys: keys(`yarn.scheduler.capacity.schedule-asynchronously.* yarn.scheduler.capacity.per-node-heartbeat.*
 		yarn.scheduler.fair.assignmultiple yarn.scheduler.fair.*max.assign yarn.scheduler.fair.continuous-scheduling-sleep-ms`)},
@@ -141,7 +130,7 @@ var silentRules = []rule{
 	{keys: keys(`yarn.app.mapreduce.* yarn.app.container.* yarn.application.classpath yarn.client.* yarn.minicluster.*
 		yarn.is.minicluster yarn.router.* yarn.sharedcache.* yarn.registry.* security.applicationhistory.* yarn.web-proxy.bind-host
 		yarn.log-aggregation.retain-* yarn.log-aggregation.debug.* yarn.workflow-id.* NM.collector-service.*
-		RM.connect.* RM.webapp.https.address*`)},
+		RM.connect.*`)},
 }
 
 func tell(daemons Role, patterns, reason string) rule {
@@ -171,7 +160,6 @@ var noticeRules = []rule{
 	tell(ResourceManager, `RM.*state-store.*retr* RM.ha.*.zk.retries hadoop.zk.num-retries hadoop.zk.retry-interval-ms RM.fail-fast yarn.fail-fast`,
 		"a failed write is repeated until it succeeds or another ResourceManager takes over"),
 	tell(ResourceManager, `RM.ha.admin.address*`, "since Hadoop 2.3, HA commands go to yarn.resourcemanager.admin.address"),
-	tell(daemons, `hadoop.security.group.mapping`, "groups come from the operating system only"),
 
 	tell(ResourceManager, `RM.* yarn.scheduler.*`, unknown).onlyIf(isUnknown),
 	tell(NodeManager, `NM.* mapreduce.shuffle.*`, unknown).onlyIf(isUnknown),

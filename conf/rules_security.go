@@ -16,6 +16,7 @@ var valueRules = []rule{
 
 var securityRules = []rule{
 	refuse(daemons, `hadoop.ssl.keystores.factory.class`, "keys come from the stores in ssl-server.xml only"),
+	tell(daemons, `hadoop.security.group.mapping.*`, unsupported),
 }
 
 // hasUnknownFilter reports a web filter that may restrict access by itself.

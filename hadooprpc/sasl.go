@@ -12,14 +12,8 @@ const (
 	digestRealm     = "default"
 )
 
-// saslPeer exchanges SASL messages, which travel in request frames one way and
-// in response frames the other.
-type saslPeer interface {
-	send(*wire.RpcSasl) error
-	receive(limit int) (*wire.RpcSasl, error)
-}
-
-// clientPeer is a client as its server sees it.
+// clientPeer is a client as its server sees it. SASL messages travel in request
+// frames one way, and in response frames the other.
 type clientPeer struct{ conn net.Conn }
 
 func (p clientPeer) send(m *wire.RpcSasl) error {

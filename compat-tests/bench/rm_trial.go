@@ -37,6 +37,8 @@ type scenario struct {
 	async    bool  // stock's scheduler runs on a thread of its own
 	heapMiB  int   // stock's; 0 is the JVM's default
 	settings harness.Settings
+
+	javaOptions []string // stock's
 }
 
 // headline is 2,000 nodes of 16 containers that last 2 s, and 200 applications in 20 queues.
@@ -92,6 +94,7 @@ func newTrial(t harness.T, kind harness.Kind, s scenario) *trial {
 		if s.heapMiB > 0 {
 			flags = []string{fmt.Sprintf("-Xmx%dm", s.heapMiB), "-XX:+ExitOnOutOfMemoryError"}
 		}
+		flags = append(flags, s.javaOptions...)
 	} else if *pprofPort != "" {
 		flags = []string{"--pprof-port", *pprofPort}
 	}

@@ -73,6 +73,8 @@ func TestSecureWebAndStockClients(t *testing.T) {
 	r := startWebRig(t)
 	t.Run("java", r.javaClients)
 	t.Run("curl", r.curlClients)
+	t.Run("proxy", r.proxy)
+	t.Run("in a job", r.inAJob)
 	t.Run("bobbin", func(t *testing.T) {
 		wantText(t, r.bobbin(r.alice, "logs", "-containerId", r.container).Run(t).Stdout, "only for alice")
 		for _, args := range [][]string{{"logs", "-containerId", r.container}, {"why", r.app}, {"application", "-kill", r.app}} {

@@ -41,19 +41,17 @@ func ProcessLogin(cfg *conf.Config) (*kerberos.Login, error) {
 	if !Secure(cfg) {
 		return nil, nil
 	}
-	principal, keytab, host := conf.RMPrincipal, conf.RMKeytab, ""
-	switch cfg.Runner() {
-	case conf.ResourceManager:
-		host = conf.RMAddress.Host(cfg)
-	case conf.NodeManager:
-		principal, keytab, host = conf.NMPrincipal, conf.NMKeytab, conf.NMAddress.Host(cfg)
-	default:
+	if cfg.Runner() == conf.Client {
 		return CacheLogin(cfg)
+	}
+	principal, keytab, host := conf.RMPrincipal, conf.RMKeytab, conf.RMAddress.Host
+	if cfg.Runner() == conf.NodeManager {
+		principal, keytab, host = conf.NMPrincipal, conf.NMKeytab, conf.NMAddress.Host
 	}
 	if !principal.IsSet(cfg) {
 		return nil, principal.Errorf(cfg, "Kerberos needs the daemon's principal, such as yarn/_HOST@REALM")
 	}
-	return KeytabLogin(cfg, OwnPrincipal(principal.Get(cfg), host), keytab)
+	return KeytabLogin(cfg, OwnPrincipal(principal.Get(cfg), host(cfg)), keytab)
 }
 
 // KeytabLogin returns the login of a principal from the keytab that a key names.
@@ -119,12 +117,18 @@ func UserOptions(cfg *conf.Config) (opts hadooprpc.ClientOptions, err error) {
 		opts.User, err = LoginName()
 		return opts, err
 	}
-	shortName, err := shortNames(cfg)
-	if err == nil {
-		opts.User, err = shortName(opts.Kerberos.Principal())
-	}
+	opts.User, err = ShortName(cfg, opts.Kerberos.Principal())
 	opts.Server = hadooprpc.ServerPrincipal{Name: conf.RMPrincipal.Get(cfg), Pattern: conf.RMPrincipalPattern.Get(cfg), Setting: conf.RMPrincipal.Name()}
 	return opts, err
+}
+
+// ShortName is [Authority.ShortName] for a program that asks once.
+func ShortName(cfg *conf.Config, principal string) (string, error) {
+	shortName, err := shortNames(cfg)
+	if err != nil {
+		return "", err
+	}
+	return shortName(principal)
 }
 
 // shortNames returns the mapping from principals to users.

@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// Realm is the realm of every KDC.
+// Realm is the realm of every KDC but those from [StartRealm].
 const Realm = "BOBBIN.TEST"
 
 // T is the part of testing.TB that this package uses.
@@ -34,7 +34,8 @@ type KDC struct {
 	Config  string // the krb5.conf of its clients
 	Address string // TCP and UDP
 
-	stop func()
+	realm string
+	stop  func()
 
 	mu      sync.Mutex
 	known   map[string]bool
@@ -79,19 +80,30 @@ const serverConfig = `[kdcdefaults]
 // Start starts a KDC with no principals, which ends with t or with the test process.
 func Start(t T) *KDC {
 	t.Helper()
+	return StartRealm(t, Realm)
+}
+
+// StartRealm is Start for another realm.
+func StartRealm(t T, realm string) *KDC {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "bobbin-kdc-")
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return StartIn(t, dir)
+	return start(t, dir, realm)
 }
 
 // StartIn is Start with the KDC's files in a folder of the caller's.
 func StartIn(t T, dir string) *KDC {
 	t.Helper()
+	return start(t, dir, Realm)
+}
+
+func start(t T, dir, realm string) *KDC {
+	t.Helper()
 	check(t, os.Chmod(dir, 0o755))
-	k := &KDC{Dir: dir, Config: filepath.Join(dir, "krb5.conf"), known: map[string]bool{}}
+	k := &KDC{realm: realm, Dir: dir, Config: filepath.Join(dir, "krb5.conf"), known: map[string]bool{}}
 	k.configure(t)
-	k.run(t, "", "kdb5_util", "create", "-s", "-r", Realm, "-P", "master")
+	k.run(t, "", "kdb5_util", "create", "-s", "-r", k.realm, "-P", "master")
 	for tries := 1; !k.serve(t); tries++ { // another program may take the port first
 		if tries == 5 {
 			t.Fatalf("krb5kdc did not start:\n%s", k.Log())
@@ -108,8 +120,8 @@ func (k *KDC) configure(t T) {
 	check(t, err)
 	k.Address = probe.Addr().String()
 	check(t, probe.Close())
-	check(t, os.WriteFile(k.Config, fmt.Appendf(nil, clientConfig, Realm, k.Address), 0o644))
-	check(t, os.WriteFile(filepath.Join(k.Dir, "kdc.conf"), fmt.Appendf(nil, serverConfig, Realm, k.Address, k.Dir), 0o600))
+	check(t, os.WriteFile(k.Config, fmt.Appendf(nil, clientConfig, k.realm, k.Address), 0o644))
+	check(t, os.WriteFile(filepath.Join(k.Dir, "kdc.conf"), fmt.Appendf(nil, serverConfig, k.realm, k.Address, k.Dir), 0o600))
 }
 
 // serve starts the daemon and reports whether it came up.
@@ -162,7 +174,7 @@ func (k *KDC) JavaOption() string { return "-Djava.security.krb5.conf=" + k.Conf
 // Admin runs kadmin.local commands, such as "modprinc -maxlife 5s alice" or "cpw -randkey rm/localhost".
 func (k *KDC) Admin(t T, commands ...string) string {
 	t.Helper()
-	return k.run(t, strings.Join(commands, "\n")+"\n", "kadmin.local", "-r", Realm)
+	return k.run(t, strings.Join(commands, "\n")+"\n", "kadmin.local", "-r", k.realm)
 }
 
 // Keytab writes a new keytab with the current keys of the principals, and creates those that are missing.

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
@@ -117,7 +118,7 @@ func decodeRoots(data []byte, password string) (*x509.CertPool, error) {
 		if certificates, err = pkcs12.DecodeTrustStore(data, password); err != nil {
 			// One file often serves as both stores.
 			if _, leaf, others, keyErr := pkcs12.DecodeChain(data, password); keyErr == nil {
-				certificates, err = append(others, leaf), nil
+				certificates, err = slices.Concat(others, []*x509.Certificate{leaf}), nil
 			}
 		}
 	}
