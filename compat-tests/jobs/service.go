@@ -67,7 +67,7 @@ func HeadsAndWorkers(t harness.T, c *harness.Cluster, view, modify string) *Serv
 }
 
 // Weather takes [HeadsAndWorkers] through a failure, a change of counts and the kill of its master, and stops it.
-// The cluster must have one node.
+// The cluster must have one node. If its RM recovers, that is killed too.
 func (s *Service) Weather(t harness.T) {
 	t.Helper()
 	c := s.cluster
@@ -89,6 +89,10 @@ func (s *Service) Weather(t harness.T) {
 	c.Bobbin(t, "service", "scale", s.App, "head=2").Run(t)
 	heads := first + "," + address(1)
 	worker := s.Said(t, 2, heads)
+	if c.Settings["yarn.resourcemanager.recovery.enabled"] == "true" { // the next master then learns from what the node has told the RM
+		c.RM.Kill()
+		c.RM.Start(t)
+	}
 	// The end of the second worker comes in a heartbeat, which tells the RM of all that runs. A new master inherits no other.
 	c.Bobbin(t, "service", "scale", s.App, "worker=1").Run(t)
 
