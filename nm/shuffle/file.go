@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/bobbin-yarn/bobbin/internal/safeopen"
@@ -45,10 +46,19 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	return f.file.ReadAt(p, offset)
 }
 
+// Large files are read one at a time, so that many fetches of a huge index cannot exhaust memory.
+const largeRead = 1 << 20
+
+var largeReads sync.Mutex
+
 // ReadAll reads a file of at most limit bytes.
 func (f *File) ReadAll(limit int64) ([]byte, error) {
 	if f.Size() > limit {
 		return nil, fmt.Errorf("%s is over the limit of %d bytes", f.file.Name(), limit)
+	}
+	if f.Size() > largeRead {
+		largeReads.Lock()
+		defer largeReads.Unlock()
 	}
 	content := make([]byte, f.Size())
 	_, err := f.ReadAt(content, 0)

@@ -3,6 +3,8 @@ package spark
 import (
 	"encoding/json"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,11 +23,11 @@ type store struct {
 	mu        sync.Mutex
 	journal   *journal.Journal                   // nil with recovery off, and once closed
 	unclaimed map[string]map[string]registration // by application and executor
-	overdue   []journal.Change
+	overdue   map[string]journal.Change          // by key
 }
 
 func openStore(dir string, log *slog.Logger) (*store, error) {
-	s := &store{log: log, unclaimed: map[string]map[string]registration{}}
+	s := &store{log: log, unclaimed: map[string]map[string]registration{}, overdue: map[string]journal.Change{}}
 	if dir == "" {
 		return s, nil
 	}
@@ -38,7 +40,7 @@ func openStore(dir string, log *slog.Logger) (*store, error) {
 		var r registration
 		if err := json.Unmarshal(value, &r); err != nil {
 			log.Error("dropping a stored registration that cannot be read", "record", key, "error", err)
-			s.overdue = append(s.overdue, journal.Change{Key: key})
+			s.overdue[key] = journal.Change{Key: key}
 			continue
 		}
 		appID, name, _ := strings.Cut(key, "/")
@@ -90,12 +92,14 @@ func (s *store) write(changes []journal.Change) {
 	if s.journal == nil || len(changes)+len(s.overdue) == 0 {
 		return
 	}
-	s.overdue = append(s.overdue, changes...)
-	if err := s.journal.Write(s.overdue...); err != nil {
+	for _, change := range changes {
+		s.overdue[change.Key] = change
+	}
+	if err := s.journal.Write(slices.Collect(maps.Values(s.overdue))...); err != nil {
 		s.log.Error("cannot store executors' registrations; after a restart Spark would run their tasks again", "error", err)
 		return
 	}
-	s.overdue = nil
+	clear(s.overdue)
 }
 
 func (s *store) close() error {
