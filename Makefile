@@ -6,7 +6,7 @@ UNIT = $(shell go list ./... | grep -v /compat-tests)
 # Scenarios start real daemons, so Go's test cache can't tell when they are stale.
 SCENARIOS = go test -count=1 -p 1 -timeout 3h
 
-.PHONY: build release adopt soak demo test test-unit pairings queues recovery cgroups frameworks storage migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
+.PHONY: build release adopt soak demo test test-unit pairings queues recovery cgroups secure frameworks storage migration chaos upstream bench fuzz lint lint-go lint-programs generate prerequisites clean
 
 build:
 	go build -ldflags '-s -w' -o bin/ ./cmd/bobbin ./cmd/bobbin-exec
@@ -18,7 +18,7 @@ release:
 demo: build
 	scripts/demo.sh
 
-test: test-unit prerequisites
+test: prerequisites test-unit
 	$(SCENARIOS) ./compat-tests/...
 	BOBBIN_PAIRINGS=stock-rm,mixed-nm $(SCENARIOS) ./compat-tests -run '^Test(WordCount|HandwrittenClientAndMaster)$$'
 
@@ -36,6 +36,9 @@ cgroups: prerequisites
 
 recovery: prerequisites
 	BOBBIN_RECOVERY=all $(SCENARIOS) -v ./compat-tests -run Outlive
+
+secure: prerequisites
+	BOBBIN_SECURE=all $(SCENARIOS) -v ./compat-tests/secure
 
 frameworks: prerequisites
 	BOBBIN_FRAMEWORKS=$${BOBBIN_FRAMEWORKS:-all} $(SCENARIOS) -v ./compat-tests/frameworks
