@@ -50,7 +50,11 @@ func (s *services) startRenewal(ctx context.Context) {
 		}
 	}
 	s.core.renewer = renewal.New(ctx, o)
-	for user, submission := range s.core.cluster.Submissions() {
+	s.core.update(s.recoverTokens)
+}
+
+func (s *services) recoverTokens(c *cluster.Cluster) {
+	for user, submission := range c.Submissions() {
 		if job, err := s.core.renewer.Read(user, submission); err != nil {
 			s.log.Warn("cannot renew a recovered application's tokens", "app", ids.AppFromProto(submission.GetApplicationId()), "error", err)
 		} else {

@@ -67,6 +67,7 @@ func (r *Renewer) renewable(credentials tokens.Credentials, settings map[string]
 // prove renews those of some new tokens that no running application has proved already.
 func (r *Renewer) prove(ctx context.Context, fresh []*token) error {
 	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(r.Parallel) // each token may name another service
 	for _, t := range fresh {
 		r.mu.Lock()
 		if known := r.tokens[t.key]; known != nil && !known.dead && time.Now().Before(known.expiry) {
