@@ -81,19 +81,28 @@ func submitTime(t harness.T, c *harness.Cluster) float64 {
 
 // secondsToMaster runs from asking for an application's id until its master, which needs the resources, writes to a pipe.
 func secondsToMaster(t harness.T, c *harness.Cluster, resources []*pb.StringLocalResourceMap) float64 {
+	var app string
+	taken := secondsToCommand(t, func(command []string) {
+		app = c.Submit(t, &pb.ContainerLaunchContext{Command: command, LocalResources: resources})
+	})
+	c.AwaitEnd(t, app)
+	return taken
+}
+
+// secondsToCommand is the time from the call of start until the command that it is given runs, as any user.
+func secondsToCommand(t harness.T, start func(command []string)) float64 {
 	path := filepath.Join(harness.TempDir(t, "submit"), "pipe")
 	harness.Check(t, syscall.Mkfifo(path, 0o600))
+	harness.Check(t, os.Chmod(path, 0o622))
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
 	harness.Check(t, err)
 	defer pipe.Close()
 	harness.Check(t, pipe.SetReadDeadline(time.Now().Add(5*time.Minute)))
-	var app string
 	taken := seconds(func() {
-		app = c.Submit(t, &pb.ContainerLaunchContext{Command: []string{"echo >'" + path + "'"}, LocalResources: resources})
+		start([]string{"echo >'" + path + "'"})
 		_, err = pipe.Read(make([]byte, 1))
 	})
 	harness.Check(t, err)
-	c.AwaitEnd(t, app)
 	return taken
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -145,7 +144,8 @@ func TestResourceManagerGetsTokensForItsUsers(t *testing.T) {
 		})})
 		script, open := gated(t)
 		path := fs.In(harness.Zone).TempDir(t) + "/job.sh"
-		fs.Write(t, path, []byte(script))
+		fs.Write(t, path, []byte(script+`held=false; grep -q HDFS_DELEGATION_TOKEN "$HADOOP_TOKEN_FILE_LOCATION" && held=true
+echo "holds an HDFS token: $held"`))
 		master := &pb.ContainerLaunchContext{
 			Command:        []string{"sh job.sh ><LOG_DIR>/stdout"},
 			LocalResources: []*pb.StringLocalResourceMap{{Key: new("job.sh"), Value: fs.Resource(t, path, pb.LocalResourceVisibility_APPLICATION)}},
@@ -162,17 +162,8 @@ func TestResourceManagerGetsTokensForItsUsers(t *testing.T) {
 		}
 		open()
 		c.AwaitEnd(t, app)
-		wantText(t, aggregatedLogs(t, c, app), "waiting\npassed")
-
-		held, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/" + app + "/container_*/container_tokens")
-		if len(held) != 1 {
-			t.Fatalf("the containers' token files are %v", held)
-		}
-		data, err := os.ReadFile(held[0])
-		harness.Check(t, err)
-		if got := strings.Contains(string(data), tokens.KindHDFSDelegation); got != outlive {
-			t.Errorf("the container has an HDFS token: %v", got)
-		}
+		// The RM's tokens are for the node alone.
+		wantText(t, aggregatedLogs(t, c, app), fmt.Sprint("waiting\npassed\nholds an HDFS token: ", outlive))
 	}
 	t.Run("none", func(t *testing.T) { run(t, harness.SharedSecureHDFS(t), harness.AllBobbin, false) })
 	if all {
