@@ -19,6 +19,7 @@ type account struct {
 
 	masters        resource.Vector
 	waiting        line[*App] // for the masters' share
+	newest         *App       // to have begun an attempt
 	wait           ticket[*account]
 	refusalsBefore uint64 // its share's, when it came to be so
 	onlyWaiting    bool   // it has such applications, and no others
@@ -99,7 +100,7 @@ func (u *account) recount(wasActive bool) {
 	all, sign := &u.share.users, 1
 	if wasActive {
 		sign = -1
-		u.share.retryMasters() // fewer active users get a larger part each
+		u.share.retryMastersSoon() // fewer active users get a larger part each
 	}
 	all.active += sign
 	all.activeWeight += float64(sign) * u.weight

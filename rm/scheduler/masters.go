@@ -26,7 +26,7 @@ func (a *App) masterRank() rank {
 // noteArrival prepares for [claim.countsAsActive].
 func (a *App) noteArrival() {
 	u := a.home.account
-	a.overlooked, a.refusalsBefore = u.masters == nothing, u.share.refusals
+	a.overlooked, a.refusalsBefore, u.newest = u.masters == nothing, u.share.refusals, a
 	if a.stage == gated {
 		a.refusalsBefore--
 	}
@@ -60,6 +60,16 @@ func (s *share) retryMasters() {
 		s.admission.leave()
 	} else {
 		s.partition.admitting.push(&s.admission)
+	}
+}
+
+// retryMastersSoon waits for the grants under way. The masters' share follows the free room,
+// which is not the leaf's to count on while it is being handed out.
+func (s *share) retryMastersSoon() {
+	if p := s.partition; !p.scheduler.stepping {
+		s.retryMasters()
+	} else if !s.waiting.empty() {
+		p.easesAtRest = true
 	}
 }
 
@@ -152,13 +162,23 @@ func (u *account) masterLimit() resource.Vector {
 	share := leaf.conf.MasterShare
 	if rules.Factor >= 0 {
 		sharers := leaf.users.active + leaf.users.onlyWaiting
-		if u.onlyWaiting && u.refusalsBefore == leaf.refusals {
-			sharers-- // as in stock, a newcomer counts once it has had to wait
+		if u.isNewcomer() {
+			sharers--
 		}
 		part := max(float32(rules.MinimumPercent)/100, 1/float32(max(sharers, 1)))
 		share = share * min(part*float32(u.weight), 1) * rules.Factor
 	}
 	return p.scaleAsStock(leaf.limits().guarantee, share)
+}
+
+// isNewcomer reports whether the user is counted only for an application that has not had to wait yet.
+// Stock looks at a new application before its master is asked for.
+func (u *account) isNewcomer() bool {
+	if u.onlyWaiting {
+		return u.refusalsBefore == u.share.refusals
+	}
+	a := u.newest
+	return u.active() && u.asking == 1 && a != nil && a.stage == waiting && a.home.asking && a.refusalsBefore == u.share.refusals
 }
 
 // scaleAsStock multiplies and rounds up to whole minimum allocations.

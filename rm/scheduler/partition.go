@@ -46,9 +46,10 @@ type partition struct {
 	homeless  line[*request] // requests that no open node can serve
 	delayed   line[*request] // requests that hold out for locality, by deadline
 
-	admitting list[*share] // leaves that may be able to start another master
-	held      list[*share] // leaves with masters that their share did not admit
-	eased     bool         // something outside those leaves may have raised that share
+	admitting   list[*share] // leaves that may be able to start another master
+	held        list[*share] // leaves with masters that their share did not admit
+	eased       bool         // something outside those leaves may have raised that share
+	easesAtRest bool         // as eased, but for once there is nothing more to grant
 }
 
 func newPartition(s *Scheduler, label string, index int) *partition {

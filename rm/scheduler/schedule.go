@@ -43,7 +43,9 @@ func (s *Scheduler) AtRest(now time.Time) bool {
 	return !s.Due(now) && !slices.ContainsFunc(s.partitions, (*partition).needsReview)
 }
 
-func (p *partition) busy() bool { return p.fresh.len > 0 || p.admitting.len > 0 || p.worthSearching() }
+func (p *partition) busy() bool {
+	return p.fresh.len > 0 || p.admitting.len > 0 || p.easesAtRest || p.worthSearching()
+}
 
 // NextWake returns the time at which there will be work even if nothing else happens.
 func (s *Scheduler) NextWake() (wake time.Time, ok bool) {
@@ -71,10 +73,10 @@ func (l *line[T]) deadline() int64 {
 
 // Schedule takes at most the given number of steps, and appends what it grants.
 func (s *Scheduler) Schedule(now time.Time, steps int, grants []Grant) []Grant {
-	s.grants = grants
+	s.grants, s.stepping = grants, true
 	for ; steps > 0 && s.step(now); steps-- {
 	}
-	grants, s.grants = s.grants, nil
+	grants, s.grants, s.stepping = s.grants, nil, false
 	return grants
 }
 
@@ -122,6 +124,8 @@ func (s *Scheduler) stepIn(now time.Time, p *partition) bool {
 		} else {
 			p.stirred = false
 		}
+	case p.easesAtRest:
+		p.eased, p.easesAtRest = true, false
 	default:
 		return false
 	}

@@ -47,6 +47,7 @@ type Scheduler struct {
 	preemption preemption
 	memo       memo
 	grants     []Grant // of the slice under way
+	stepping   bool
 }
 
 // New returns a scheduler with no nodes and no applications.

@@ -136,8 +136,22 @@ final class SteppedResourceManager extends ResourceManager {
       // As when a node joins. Otherwise an application that the masters' share now admits would
       // wait for the next submission or exit in its own queue.
       var cluster = capacity.getClusterResource();
-      capacity.getRootQueue().updateClusterResource(cluster, new ResourceLimits(cluster));
+      int waited;
+      do { // one admission changes the count of users, and may allow another
+        waited = waitingApplications(capacity);
+        capacity.getRootQueue().updateClusterResource(cluster, new ResourceLimits(cluster));
+      } while (waitingApplications(capacity) < waited);
     }
+  }
+
+  private static int waitingApplications(CapacityScheduler capacity) {
+    int count = 0;
+    for (CSQueue queue : capacity.getCapacitySchedulerQueueManager().getQueues().values()) {
+      if (queue instanceof AbstractLeafQueue leaf) {
+        count += leaf.getNumPendingApplications();
+      }
+    }
+    return count;
   }
 
   /** Warns and kills the containers that one round of preemption chooses. */
