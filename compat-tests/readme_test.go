@@ -3,6 +3,7 @@ package compat
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -57,6 +58,11 @@ func TestReadmeTakesANewUserToWordcount(t *testing.T) {
 	t.Run("source", func(t *testing.T) { followReadme(t, nil, readmeBlock(t, "go install")) })
 	if os.Getenv("BOBBIN_INSTALL") == "all" {
 		t.Run("package", func(t *testing.T) {
+			for _, arch := range []string{"amd64", "arm64"} { // from a cold cache, these take longer than a scenario's command may
+				build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "../cmd/...")
+				build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+arch)
+				harness.Check(t, build.Run())
+			}
 			followReadme(t, []string{"unshare", "--mount"}, privateRoot+readmeBlock(t, "dpkg")+inspectPackage)
 		})
 		t.Run("demo", func(t *testing.T) {
