@@ -123,3 +123,36 @@ func TestAParkedConnectionEndsAtAnAlteredCall(t *testing.T) {
 		t.Errorf("the altered call gave %q", got)
 	}
 }
+
+// The seed is a whole login at privacy, of which the server takes the ticket once.
+func FuzzKerberosServer(f *testing.F) {
+	server, client := realm(f)
+	server.Protection, client.Protection = []Protection{Privacy}, []Protection{Privacy}
+	var sent recorder
+	client.Dial = func(ctx context.Context, network, addr string) (_ net.Conn, err error) {
+		sent.Conn, err = new(net.Dialer).DialContext(ctx, network, addr)
+		return &sent, err
+	}
+	client.Serial = true // so that only this goroutine writes
+	wantEcho(f, newClient(f, serveTCP(f, server, nil), client), "x")
+	for size := len(sent.bytes); size > 0; size -= 37 {
+		f.Add(sent.bytes[:size])
+	}
+	server.Authorize = func(context.Context, Caller) error { panic("a recorded or made-up login has passed") }
+	s := newServer(f, server, nil)
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if err := s.newConn(scripted(input)).serve(); errors.Is(err, errPanic) {
+			t.Error(err)
+		}
+	})
+}
+
+type recorder struct {
+	net.Conn
+	bytes []byte
+}
+
+func (r *recorder) Write(p []byte) (int, error) {
+	r.bytes = append(r.bytes, p...)
+	return r.Conn.Write(p)
+}

@@ -21,6 +21,9 @@ func privacy(t harness.T, s *side) []figure {
 		// The load generator is both the nodes and the user.
 		"yarn.nodemanager.principal":                 "load@" + kdctest.Realm,
 		"hadoop.security.kerberos.ticket.cache.path": kdc.Kinit(t, "load"),
+		// Stock gives an unmanaged master its token only if the owner's short name is the whole principal.
+		"hadoop.security.auth_to_local":           "RULE:[2:$1]",
+		"hadoop.security.auth_to_local.mechanism": "mit",
 	}
 	o := run(t, s.RM, secure)
 	return []figure{
