@@ -3,7 +3,7 @@ package main
 import "github.com/bobbin-yarn/bobbin/compat-tests/harness"
 
 // The headline load, with every container's events going to a stock timeline server on the same machine.
-// The server takes fewer than either RM makes: stock's queues the rest, and Bobbin's drops them.
+// What the server cannot take in time, stock's RM queues and Bobbin's drops.
 var _ = add(group{"timeline", 7, func(t harness.T, s *side) []figure {
 	load := headline()
 	load.settings = harness.TimelineSettings(t)
