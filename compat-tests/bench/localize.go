@@ -27,15 +27,19 @@ func localizeTime(upload func(harness.T, *harness.Cluster) []*pb.StringLocalReso
 		if resources == nil {
 			resources = upload(t, c)
 		}
-		taken := secondsToMaster(t, c, resources)
-		harness.Eventually(t, "the node to clear up", func() error {
-			if left, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/*/filecache"); len(left) > 0 {
-				return fmt.Errorf("%s remains", left[0])
-			}
-			return nil
-		})
-		return taken
+		return localizeOnce(t, c, resources)
 	}
+}
+
+func localizeOnce(t harness.T, c *harness.Cluster, resources []*pb.StringLocalResourceMap) float64 {
+	taken := secondsToMaster(t, c, resources)
+	harness.Eventually(t, "the node to clear up", func() error {
+		if left, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/*/filecache"); len(left) > 0 {
+			return fmt.Errorf("%s remains", left[0])
+		}
+		return nil
+	})
+	return taken
 }
 
 func upload(t harness.T, c *harness.Cluster, name string, data []byte) *pb.StringLocalResourceMap {

@@ -63,7 +63,7 @@ func (f *remoteFile) readOnce(p []byte) (int, error) {
 		return n, nil
 	}
 	_ = f.Close()
-	switch ended := err == io.EOF; { //nolint:errorlint // as above
+	switch ended := err == io.EOF; {
 	case ended && f.info.Size < 0:
 		f.info.Size = f.offset
 		return n, io.EOF

@@ -30,9 +30,6 @@ const (
 )
 
 // s3Bucket serves s3a: and s3: URLs.
-//
-// It keeps no *s3.Client in a field. A type that an interface can reach keeps all its methods
-// in the binary, and that one has a hundred operations.
 type s3Bucket struct {
 	*s3Settings
 	login aws.CredentialsProvider

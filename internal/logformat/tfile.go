@@ -13,6 +13,9 @@ import (
 	"github.com/bobbin-yarn/bobbin/protocols/ids"
 )
 
+// maxChunk is large enough to pass by the writer's buffer, and is the size of Hadoop's own chunks.
+const maxChunk = 1 << 20
+
 // writeTFile writes three records about the application, and then one for each
 // container: every log's name, size in decimal, and content.
 func writeTFile(out io.Writer, header Header, compression tfile.Compression, logs Logs) error {
@@ -39,7 +42,8 @@ func writeTFile(out io.Writer, header Header, compression tfile.Compression, log
 			record(current.String(), nil)
 		}
 		title := javaio.AppendUTF(javaio.AppendUTF(nil, log.Name), strconv.FormatInt(log.Size, 10))
-		if _, err := io.Copy(w, io.MultiReader(bytes.NewReader(title), &exactly{log.Content, log.Size})); err != nil {
+		_, _ = w.Write(title) // as above
+		if _, err := io.CopyBuffer(w, &exactly{log.Content, log.Size}, make([]byte, min(log.Size+1, maxChunk))); err != nil {
 			return err
 		}
 	}

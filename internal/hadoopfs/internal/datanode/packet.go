@@ -54,14 +54,14 @@ func (s summer) appendSums(sums, data []byte) []byte {
 	return sums
 }
 
-// appendPacket encodes a packet whose header lacks only the size.
-func (s summer) appendPacket(b []byte, header *hdfspb.PacketHeader, data []byte) []byte {
+// appendHead encodes all of a packet but the data that follows. The header lacks only the size.
+func (s summer) appendHead(b []byte, header *hdfspb.PacketHeader, data []byte) []byte {
 	header.Size = new(int32(len(data)))
 	start := len(b)
 	b, _ = proto.MarshalOptions{}.MarshalAppend(append(b, make([]byte, lengthsSize)...), header) // every field is set
 	headerEnd := len(b)
-	b = append(s.appendSums(b, data), data...)
-	binary.BigEndian.PutUint32(b[start:], uint32(4+len(b)-headerEnd))
+	b = s.appendSums(b, data)
+	binary.BigEndian.PutUint32(b[start:], uint32(4+len(b)-headerEnd+len(data)))
 	binary.BigEndian.PutUint16(b[start+4:], uint16(headerEnd-start-lengthsSize))
 	return b
 }

@@ -10,7 +10,7 @@ import (
 
 func packet(data []byte) (summer, []byte) {
 	s, _ := newSummer(&hdfspb.Checksum{Type: hdfspb.Checksum_CRC32C.Enum(), ChunkSize: new(uint32(chunkSize))})
-	return s, s.appendPacket(nil, &hdfspb.PacketHeader{Offset: new(int64(0)), Number: new(int64(0)), Last: new(false)}, data)
+	return s, append(s.appendHead(nil, &hdfspb.PacketHeader{Offset: new(int64(0)), Number: new(int64(0)), Last: new(false)}, data), data...)
 }
 
 func TestDamageToAPacketIsNoticed(t *testing.T) {
