@@ -7,7 +7,7 @@ import (
 )
 
 // Push-based merge only saves reads: reducers fetch from the maps whatever was
-// not merged. So it is declined in the ways that make no client retry or wait.
+// not merged. So it is declined in the ways that make no client retry.
 
 var errNoMerging = errors.New("this shuffle service does not merge pushed blocks")
 
