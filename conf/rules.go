@@ -105,7 +105,6 @@ var refusalRules = []rule{
 		"queues and their ACLs are read from the configuration folder only"),
 
 	refuse(NodeManager, `NM.default-container-executor.log-dirs.permissions`, "log folders have mode 710"),
-	refuse(NodeManager, `dfs.data.transfer.protection`, "this protection of HDFS transfers is not supported"),
 }
 
 var silentRules = []rule{
@@ -150,6 +149,8 @@ const (
 var noticeRules = []rule{
 	tell(daemons, `bobbin.*`, "Bobbin has no such key"),
 	tell(NodeManager, `yarn.timeline-service.enabled`, TimelineDiscards).onlyIf(func(c *Config, _ Setting) bool { return TimelineSpeaks(c, 2) }),
+	tell(daemons, `dfs.trustedchannel.resolver.class dfs.data.transfer.saslproperties.resolver.class`, "every DataNode is reached under the same protection"),
+	tell(NodeManager, `dfs.webhdfs.oauth2.enabled fs.s3a.delegation.token.binding fs.s3a.custom.signers fs.gs.delegation.token.binding`, unsupported),
 	tell(daemons, `yarn.federation.enabled`, "federation is not supported"),
 	{keys: keys(`yarn.timeline-service.* yarn.federation.*`)},
 	tell(ResourceManager, `RM.reservation-system.enable`, "reservations are not supported"),
@@ -169,9 +170,9 @@ var noticeRules = []rule{
 		yarn.webapp.ui* yarn.webapp.api-service.*
 		net.topology.* hadoop.zk.* hadoop.proxyuser.* hadoop.user.group.static.mapping.overrides hadoop.security.groups.*`, unsupported),
 	tell(NodeManager, `NM.* mapreduce.shuffle.* yarn.log-aggregation* yarn.log.server.* yarn.intermediate-data-encryption.*
-		hadoop.security.key.provider.path hadoop.socks.server hadoop.rpc.socket.factory.*`, unsupported),
+		hadoop.socks.server hadoop.rpc.socket.factory.*`, unsupported),
 	tell(daemons, `yarn.webapp.* yarn.http.* hadoop.http.* hadoop.prometheus.* hadoop.caller.context.enabled
-		hadoop.security.token.service.use_ip hadoop.security.dns.interface hadoop.security.dns.nameserver
+		hadoop.security.dns.interface hadoop.security.dns.nameserver
 		hadoop.security.resolver.impl hadoop.token.files hadoop.tokens ipc.maximum.* ipc.server.max.connections
 		ipc.backoff.* ipc.callqueue.* ipc.scheduler.* ipc.803*.*`, unsupported),
 }

@@ -11,13 +11,10 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -130,24 +127,6 @@ func (d *download) get(offset int64) (*http.Response, error) {
 		}
 	}
 	return nil, errors.New("too many redirections")
-}
-
-// newResourceTransport reaches the web servers that jobs name, through the environment's proxy if any.
-func newResourceTransport() *http.Transport {
-	t := newTransport()
-	t.Proxy = http.ProxyFromEnvironment
-	t.DialContext = (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkWebAddress(address) }}).DialContext
-	return t
-}
-
-// checkWebAddress keeps jobs from the addresses at which clouds hand out a machine's credentials.
-// A firewall that closes them to jobs' users leaves them open to the node's.
-func checkWebAddress(address string) error {
-	to, err := netip.ParseAddrPort(address)
-	if addr := to.Addr().Unmap(); addr.IsLinkLocalUnicast() || netip.MustParsePrefix("fd00:ec2::/32").Contains(addr) || addr.String() == "fd20:ce::254" {
-		return denied("a resource cannot come from a link-local or metadata address")
-	}
-	return err
 }
 
 // checkWebHost applies the operator's list of the hosts that jobs may have the node fetch from.

@@ -42,6 +42,9 @@ func (p *Pool) isView(l Location) bool {
 }
 
 func (p *Pool) readMountTable(l Location) (*mountTable, error) {
+	if key := conf.MountTableEntry.For("path"); key.IsSet(p.cfg) && l.Scheme != "viewfs" { // viewfs: itself never reads it
+		return nil, key.Errorf(p.cfg, "%w", unsupported("a mount table must be in the configuration files"))
+	}
 	name := cmp.Or(l.Authority, conf.DefaultMountTable.Get(p.cfg))
 	if host, _, err := net.SplitHostPort(name); err == nil && l.Scheme != "viewfs" {
 		name = host

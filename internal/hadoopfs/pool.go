@@ -29,7 +29,8 @@ type Pool struct {
 
 // NewPool returns a Pool on cfg's settings, and with the login of cfg's process.
 func NewPool(cfg *conf.Config) *Pool {
-	p := &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), clusterHTTP: newTransport(), resourceHTTP: newResourceTransport()}
+	p := &Pool{cfg: cfg, defaultFS: ParseLocation(conf.DefaultFS.Get(cfg)), clusterHTTP: newGuardedTransport(), resourceHTTP: newGuardedTransport()}
+	p.resourceHTTP.Proxy = http.ProxyFromEnvironment
 	secrets.DialTLS(p.clusterHTTP, cfg)
 	return p
 }

@@ -10,8 +10,10 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bobbin-yarn/bobbin/hadooprpc"
@@ -24,7 +26,24 @@ const (
 
 // newTransport leaves bodies as they are: a stored .gz file is wanted compressed.
 func newTransport() *http.Transport {
-	return &http.Transport{DialContext: new(net.Dialer).DialContext, DisableCompression: true, IdleConnTimeout: idleHTTP, MaxIdleConnsPerHost: 16}
+	return &http.Transport{DisableCompression: true, IdleConnTimeout: idleHTTP, MaxIdleConnsPerHost: 16}
+}
+
+// newGuardedTransport is for the servers that a job can name, or have the node sent on to.
+func newGuardedTransport() *http.Transport {
+	t := newTransport()
+	t.DialContext = (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkWebAddress(address) }}).DialContext
+	return t
+}
+
+// checkWebAddress keeps jobs from the addresses at which clouds hand out a machine's credentials.
+// A firewall that closes them to jobs' users leaves them open to the node's.
+func checkWebAddress(address string) error {
+	to, err := netip.ParseAddrPort(address)
+	if addr := to.Addr().Unmap(); addr.IsLinkLocalUnicast() || netip.MustParsePrefix("fd00:ec2::/32").Contains(addr) || addr.String() == "fd20:ce::254" {
+		return denied("a resource cannot come from a link-local or metadata address")
+	}
+	return err
 }
 
 // roundTrip makes one request, following no redirection, and turns a refusal into an error.
