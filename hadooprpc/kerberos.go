@@ -29,11 +29,9 @@ type ServerPrincipal struct {
 // admit returns the principal for a server's claim.
 func (s ServerPrincipal) admit(ctx context.Context, login *kerberos.Login, claim kerberos.Principal, dialled string, at net.Addr) (kerberos.Principal, error) {
 	want, err := kerberos.ParsePrincipal(s.Name)
-	if claim.Realm = want.Realm; s.Pattern != "" {
-		if claim.Realm = ""; matchGlob(s.Pattern, login.Locate(claim).String()) {
-			return claim, nil
-		}
-		if claim.Realm = want.Realm; matchGlob(s.Pattern, claim.String()) {
+	claim.Realm = want.Realm
+	if s.Pattern != "" {
+		if claim = login.Locate(claim); matchGlob(s.Pattern, claim.String()) {
 			return claim, nil
 		}
 		return claim, fmt.Errorf("Server has invalid Kerberos principal: %s, doesn't match the pattern: %s; check %s.pattern", claim, s.Pattern, s.Setting)

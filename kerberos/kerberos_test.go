@@ -102,8 +102,9 @@ func TestLoginFollowsNewKeysAndOutlivesItsTickets(t *testing.T) {
 			held.stale, held.end = time.Now().Add(stale), time.Now().Add(end)
 		}
 	}
-	if err := errors.Join(logIn(), logIn()); err != nil || strings.Count(r.Log(), "TGS_REQ") != 1 {
-		t.Fatalf("two logins gave %v, and the KDC says:\n%s", err, r.Log())
+	must(0, logIn())
+	if first := r.alice.tickets[rm]; logIn() != nil || r.alice.tickets[rm] != first {
+		t.Fatal("a second login did not use the first one's ticket")
 	}
 
 	r.Admin(t, "cpw -randkey rm/localhost", "cpw -randkey alice")
@@ -186,10 +187,15 @@ func TestAcceptorRefusals(t *testing.T) {
 	}
 }
 
-// The KDC is a stand-in that says what MIT's does when its clock is an hour ahead, over UDP alone.
+// The KDC is a stand-in that says what MIT's does when its clock is an hour ahead. It answers over UDP alone.
 func TestSkewedKDC(t *testing.T) {
 	r := newRealm(t)
-	conn := must(net.ListenPacket("udp4", "127.0.0.1:0"))
+	var conn net.PacketConn
+	for conn == nil { // the port must be ours for TCP too
+		silent := must(net.Listen("tcp4", "127.0.0.1:0"))
+		t.Cleanup(func() { _ = silent.Close() })
+		conn, _ = net.ListenPacket("udp4", silent.Addr().String())
+	}
 	defer conn.Close()
 	go func() {
 		for _, from, err := conn.ReadFrom(make([]byte, 4096)); err == nil; _, from, err = conn.ReadFrom(make([]byte, 4096)) {

@@ -45,3 +45,12 @@ func FuzzSettingsAreReadOrRefused(f *testing.F) {
 		}
 	})
 }
+
+func FuzzJAAS(f *testing.F) {
+	f.Add(`Client { a.Module required keyTab="/k" /* x=y */ principal=p; };`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if options := parseJAAS(text, "Client"); options != nil && !strings.Contains(text, "Client") {
+			t.Errorf("found %v", options)
+		}
+	})
+}

@@ -64,11 +64,11 @@ public final class Clients {
   /** Runs them all. */
   public static void main(String[] args) throws Exception {
     Configuration conf = new YarnConfiguration();
-    UserGroupInformation alice =
+    final UserGroupInformation alice =
         UserGroupInformation.loginUserFromKeytabAndReturnUGI("alice", args[0]);
-    UserGroupInformation oozie =
+    final UserGroupInformation oozie =
         UserGroupInformation.loginUserFromKeytabAndReturnUGI("oozie", args[0]);
-    UserGroupInformation boss =
+    final UserGroupInformation boss =
         UserGroupInformation.loginUserFromKeytabAndReturnUGI("boss", args[0]);
 
     for (String level : new String[] {"authentication", "integrity", "privacy"}) {
