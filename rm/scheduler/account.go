@@ -12,6 +12,7 @@ type account struct {
 	name   string
 	weight float64
 	apps   int
+	gated  int   // of those, in the default partition
 	asking int   // claims that make the user count as active
 	lapsed bool  // but it does not
 	ratio  int64 // dominant share of the partition, in ratioUnits

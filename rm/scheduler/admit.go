@@ -163,7 +163,7 @@ func (q *queue) checkAccepts(app ids.App, user string) error {
 	path, most := q.conf.Path, q.maxApps()
 	var own int
 	if u := q.share.users.byName[user]; u != nil {
-		own = u.apps
+		own = u.apps - u.gated // as in stock
 	}
 	switch {
 	case q.conf.Stopped:

@@ -87,7 +87,7 @@ func (s *Scheduler) EndAttempt(a *App) {
 
 // enter books an idle application as waiting or active.
 func (s *Scheduler) enter(a *App, next stage) {
-	a.stage = next
+	a.setStage(next)
 	a.countRunning(1)
 	if next == active {
 		a.countMaster(1)
@@ -107,10 +107,20 @@ func (s *Scheduler) leaveStage(a *App) {
 	if a.stage >= waiting {
 		a.countRunning(-1)
 	}
-	a.stage = idle
+	a.setStage(idle)
 	u.rerankWaiting()
 	u.share.retryMasters()
 	a.rerank()
+}
+
+// setStage is for any change from or to the gates.
+func (a *App) setStage(next stage) {
+	if a.stage == gated {
+		a.claim.account.gated--
+	}
+	if a.stage = next; next == gated {
+		a.claim.account.gated++
+	}
 }
 
 // A gate limits how many applications of a queue or a user run at once.
@@ -148,7 +158,7 @@ func (a *App) shutGate() (*gate, *queue) {
 // passGates lets the application wait for the masters' share, or parks it at the gate that is shut.
 func (s *Scheduler) passGates(a *App) {
 	if g, _ := a.shutGate(); g != nil {
-		a.stage = gated
+		a.setStage(gated)
 		g.held.put(&a.wait, rank{tie: a.arrival}, extent{})
 		a.rerank()
 		return

@@ -309,3 +309,13 @@ func TestAnAbsoluteMaximumBeyondTheParentsGivesWayAsAWhole(t *testing.T) {
 		s.wantGiB(map[*App]int64{a: 8, b: want - 8})
 	}
 }
+
+func TestApplicationsAtAGateDoNotCountAgainstTheirUsersNumber(t *testing.T) {
+	s := newSim(t, "root.queues=q", "root.q.capacity=100", "root.q.maximum-applications=4", "root.q.minimum-user-limit-percent=25", "root.q.max-parallel-apps=1")
+	s.nodes(1, 8)
+	s.start("ann", "q", 1)
+	s.start("bob", "q", 1)
+	s.start("bob", "q", 1)
+	_, err := s.trySubmit(Submission{User: User{Name: "ann"}, Queue: "q"})
+	wantError(t, err, "already has 1 applications from user ann")
+}

@@ -124,6 +124,25 @@ func (r *request) findWished(at level, want *row) *Node {
 	return nil
 }
 
+// maxSuitors bounds the search for a peer.
+const maxSuitors = 64
+
+// orLocalPeer returns the request, unless it would only settle for the node and
+// one of the same application, priority and size has waited for that very host.
+func (r *request) orLocalPeer(n *Node) *request {
+	if len(n.suitors) == 0 || len(r.wishes) == 0 || r.wishes[n.ID.Host] != nil {
+		return r
+	}
+	for _, w := range n.suitors {
+		peer := w.request
+		if peer.app == r.app && peer.turn.line == r.turn.line && peer.priority == r.priority && peer.size == r.size &&
+			peer.wishes[n.ID.Host] == w && peer.accepts(n) {
+			return peer
+		}
+	}
+	return r
+}
+
 // patience is how long a request holds out for a closer node before it settles for the level.
 //
 // Stock counts the offers that a request passes over, and every node makes one

@@ -19,6 +19,8 @@ type Node struct {
 	seats          [levels]seat
 	capacity, used resource.Vector
 
+	suitors []*wish // some of those that waited for its host when it last gained room
+
 	reservation link[*Node]   // in reservedBy's reservations
 	spare       ticket[*Node] // in the partition's line of reserved nodes
 }

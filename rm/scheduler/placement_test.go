@@ -267,3 +267,23 @@ func TestManyHopelessReservationsYieldToAQueueWithLess(t *testing.T) {
 	s.ask(small, anywhereAsk(fewReservations+9, 1))
 	s.wantGiB(map[*App]int64{small: fewReservations + 9})
 }
+
+func TestAnAskThatWouldSettleYieldsToItsPeerForTheHost(t *testing.T) {
+	s := newSim(t, noFactor, "node-locality-delay=0", "rack-locality-additional-delay=0")
+	s.nodes(2, 1)
+	other := s.running("bob", "default")
+	s.ask(other, anywhereAsk(2, 1))
+	s.wantHosts(other, "n1 n2")
+	a := s.running("ann", "default")
+	for id, host := range []string{"n2", "n1"} {
+		ask := anywhereAsk(1, 1)
+		ask.RequestID = int64(id)
+		s.ask(a, ask, ask.at(host))
+		for _, w := range a.byKey[requestKey{id: int64(id)}].wishes {
+			w.park() // as when it has looked in vain
+		}
+	}
+	s.finish(other, 1)
+	s.wantHosts(a, "n1")
+	wantEqual(t, "the ask that is served", a.containers.front.item.RequestID, 1)
+}

@@ -200,6 +200,11 @@ func (s *Scheduler) offer(n *Node) {
 }
 
 func (n *Node) wakeWishes() {
+	clear(n.suitors)
+	n.suitors = n.suitors[:0]
+	for k := n.seats[onHost].place.waiting.front; k != nil && len(n.suitors) < maxSuitors; k = k.next {
+		n.suitors = append(n.suitors, k.item)
+	}
 	for _, seat := range n.seats[:anywhere] {
 		for w := range seat.place.waiting.all() {
 			w.revive()
@@ -231,7 +236,7 @@ func (s *Scheduler) serve(now time.Time, r *request) {
 	}
 	n, retry := s.choose(now, r)
 	if n != nil {
-		s.grant(r, n)
+		s.grant(r.orLocalPeer(n), n)
 		return
 	}
 	if retry.IsZero() && !r.mayReserve() {
