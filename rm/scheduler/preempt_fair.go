@@ -47,11 +47,20 @@ func (p *plan) planFair() {
 		f.collect(a)
 	}
 	if f.inVain() {
+		f.pretend()
+	}
+}
+
+// pretend spares the victims, but gives the heirs their titles whenever the kills would have come.
+func (f fairPlan) pretend() {
+	_, planned := f.starvedWas[&f.root.tally]
+	if f.overdue(&f.root.tally, true, f.tree.Preemption.Grace) && planned {
+		delete(f.starved, &f.root.tally)
 		for _, e := range f.evictions {
 			f.bequeath(f.now, e)
 		}
-		f.evictions = nil
 	}
+	f.evictions = nil
 }
 
 // inVain reports whether the room would only return to the one application that loses it: nobody
