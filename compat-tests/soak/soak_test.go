@@ -3,6 +3,7 @@ package soak
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -44,6 +45,8 @@ func TestTheDaemonsHoldNoMoreAtTheEnd(t *testing.T) {
 	if asked == "" {
 		options.HDFS, stockJobs = harness.LocalFS(t), []func(harness.T, *harness.Cluster){func(harness.T, *harness.Cluster) {}}
 		options.Settings[conf.LogRoot.Name()] = filepath.Join(harness.TempDir(t, "aggregated"), "logs")
+	} else {
+		options.Settings[conf.NMDeleteDelay.Name()] = "15" // the stock jobs are checked by their local logs
 	}
 	c := harness.New(t, options)
 	daemons := []*watched{watch(t, c.RM, "../tmp"), watch(t, c.NMs[0].Daemon, "tmp", "local", "logs")}
@@ -51,12 +54,18 @@ func TestTheDaemonsHoldNoMoreAtTheEnd(t *testing.T) {
 
 	load := newLoad(t, c)
 	for round := range rounds {
-		done := make(chan error, 1)
-		go func() { done <- load.run(t.Context(), apps/rounds) }()
+		harness.Check(t, load.run(t.Context(), apps/rounds))
+		// Beside that load, the ResourceManager would forget a job before its client had seen it end.
 		stockJobs[round%len(stockJobs)](t, c)
 		c.Bobbin(t, "run", "-n", "2", "--file", c.ConfDir+"/yarn-site.xml", "--", "wc", "yarn-site.xml").Run(t)
-		harness.Check(t, <-done)
-		c.AwaitMetric(t, "containersAllocated", 0)
+		harness.Eventually(t, "the applications' folders to go", func() error {
+			logs, _ := filepath.Glob(c.NMs[0].LogDir() + "/application_*")
+			work, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/*")
+			if left := append(logs, work...); len(left) > 0 {
+				return fmt.Errorf("%d are left, such as %s", len(left), left[0])
+			}
+			return nil
+		})
 		for _, d := range daemons {
 			d.sample(t, round)
 		}
