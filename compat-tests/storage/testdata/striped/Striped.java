@@ -11,6 +11,7 @@ import org.apache.hadoop.io.erasurecode.ECSchema;
 public final class Striped {
   private Striped() {}
 
+  /** Takes the folder, and then the policies. */
   public static void main(String[] args) throws Exception {
     DistributedFileSystem fs = (DistributedFileSystem) FileSystem.get(new Configuration());
     for (int i = 1; i < args.length; i++) {

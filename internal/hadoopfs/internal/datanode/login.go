@@ -101,7 +101,7 @@ func (c *conn) encrypt(layer *hadooprpc.DigestLayer, option *hdfspb.CipherOption
 		streams[i] = cipher.NewCTR(block, sealed[1])
 	}
 	c.out = &encrypter{to: c.out, stream: streams[0]}
-	c.in = bufio.NewReader(cipher.StreamReader{S: streams[1], R: c.in})
+	c.in = bufio.NewReaderSize(cipher.StreamReader{S: streams[1], R: c.in}, 64<<10)
 	return nil
 }
 

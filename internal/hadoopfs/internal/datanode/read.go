@@ -39,7 +39,18 @@ func (c Client) NewReader(ctx context.Context, block *hdfspb.Block, replicas []R
 	return &Reader{client: c, ctx: ctx, block: block, replicas: replicas, offset: offset, failure: errors.New("no live DataNode has it")}
 }
 
-func (r *Reader) Read(p []byte) (int, error) {
+// Read fills p if it can. Over a protected connection a node sends packets of only a few KiB.
+func (r *Reader) Read(p []byte) (total int, _ error) {
+	for total < len(p) {
+		n, err := r.readPacket(p[total:])
+		if total += n; err != nil {
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+func (r *Reader) readPacket(p []byte) (int, error) {
 	for len(r.unread) == 0 {
 		switch {
 		case r.offset >= r.block.GetSize():

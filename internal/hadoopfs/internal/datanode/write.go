@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	chunkSize  = 512
+	chunkSize = 512
 	// packetData is 16 times Java's, which saves a DataNode a third of its work.
 	packetData = 1 << 20
 
@@ -45,7 +45,7 @@ type Writer struct {
 	offset  int64 // in the block, of pending
 	number  int64 // of the next packet
 	pending []byte
-	head []byte
+	head    []byte
 
 	last  chan int64    // the number of the last packet, once that is known
 	acked chan struct{} // closed at the last acknowledgement, or a failure
