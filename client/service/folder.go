@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -94,22 +93,15 @@ func checkCounts(counts map[string]int) error {
 func (f *folder) writeCounts(ctx context.Context, counts map[string]int) error {
 	ctx, cancel := context.WithTimeout(ctx, folderTimeout)
 	defer cancel()
-	final := path.Join(f.path, countsFile)
-	draft := final + ".new"
-	if err := f.fs.MkdirAll(ctx, f.path, 0o700); err != nil {
-		return err
-	}
-	if err := f.fs.RemoveAll(ctx, draft); err != nil {
-		return err
-	}
-	file, err := f.fs.Create(ctx, draft, 0o600)
+	data, err := json.Marshal(storedCounts{countsVersion, counts})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(storedCounts{countsVersion, counts}), file.Close()); err != nil {
+	if err := f.fs.MkdirAll(ctx, f.path, 0o700); err != nil {
 		return err
 	}
-	return f.fs.Rename(ctx, draft, final)
+	name := path.Join(f.path, countsFile)
+	return hadoopfs.ReplaceFile(ctx, f.fs, name, name+".new", append(data, '\n'), 0o600)
 }
 
 func (f *folder) remove(ctx context.Context) error {

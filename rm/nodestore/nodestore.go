@@ -8,7 +8,6 @@ package nodestore
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -160,17 +159,8 @@ func (s *Store) write(ctx context.Context, messages []proto.Message) error {
 			return err
 		}
 	}
-	draft := s.file(writing).Path
-	if err := cmp.Or(s.Files.MkdirAll(ctx, s.Dir.Path, 0o755), s.Files.RemoveAll(ctx, draft)); err != nil {
+	if err := s.Files.MkdirAll(ctx, s.Dir.Path, 0o755); err != nil {
 		return err
 	}
-	file, err := s.Files.Create(ctx, draft, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = data.WriteTo(file)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	return s.Files.Rename(ctx, draft, s.file(mirror).Path)
+	return hadoopfs.ReplaceFile(ctx, s.Files, s.file(mirror).Path, s.file(writing).Path, data.Bytes(), 0o644)
 }

@@ -117,16 +117,8 @@ func (d folder) read(ctx context.Context, name string) ([]byte, error) {
 // write also removes the checksum that Hadoop's local file system keeps beside a file, which would no longer fit.
 func (d folder) write(ctx context.Context, name string, data []byte) error {
 	path := d.dir.Join(name).Path
-	if err := errors.Join(d.RemoveAll(ctx, path+unfinished), d.RemoveAll(ctx, d.dir.Join("."+name+".crc").Path)); err != nil {
+	if err := d.RemoveAll(ctx, d.dir.Join("."+name+".crc").Path); err != nil {
 		return err
 	}
-	file, err := d.Create(ctx, path+unfinished, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return d.Rename(ctx, path+unfinished, path)
+	return hadoopfs.ReplaceFile(ctx, d, path, path+unfinished, data, 0o644)
 }
