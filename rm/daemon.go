@@ -73,9 +73,10 @@ func (d *Daemon) begin(ctx context.Context, backend store.Backend) (err error) {
 	if d.auth, err = auth.NewDaemon(d.cfg, conf.ResourceManager, d.log); err != nil {
 		return err
 	}
-	if err := errors.Join(d.chooseStore(), d.openPorts(ctx), d.startTimeline(ctx)); err != nil {
+	if err := errors.Join(d.chooseStore(), d.openPorts(ctx)); err != nil {
 		return err
 	}
+	d.startTimeline(ctx)
 	if conf.RMHAEnabled.Get(d.cfg) {
 		return d.beginWithOthers(ctx)
 	}

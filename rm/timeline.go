@@ -19,20 +19,16 @@ type publishing struct {
 
 // startTimeline starts the publisher, if one is configured. It outlives terms, so that a
 // ResourceManager that steps down neither waits for the server nor loses its backlog.
-func (d *Daemon) startTimeline(ctx context.Context) error {
+func (d *Daemon) startTimeline(ctx context.Context) {
 	if conf.TimelineSpeaks(d.cfg, 2) {
 		d.log.Warn(conf.TimelineDiscards)
 	}
 	if d.level = timeline.Level(d.cfg); d.level == cluster.PublishNothing {
-		return nil
+		return
 	}
-	web, err := auth.HTTPClient(d.cfg, d.auth.Kerberos())
-	if err != nil {
-		return err
-	}
+	web := auth.HTTPClient(d.cfg, d.auth.Kerberos())
 	d.timeline = timeline.NewPublisher(d.cfg, timeline.NewClient(d.cfg, web, d.auth.Self()), d.log)
 	d.tasks.Go(func() error { d.timeline.Run(ctx); return nil })
-	return nil
 }
 
 // collectorInfo sends masters to the web port with their entities of version 2. It is nil where they have none.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/bobbin-yarn/bobbin/conf"
 	"github.com/bobbin-yarn/bobbin/internal/auth"
-	"github.com/bobbin-yarn/bobbin/internal/secrets"
 	"github.com/bobbin-yarn/bobbin/protocols"
 	"github.com/bobbin-yarn/bobbin/protocols/pb"
 )
@@ -108,7 +107,7 @@ func addCounts(sum, more protoreflect.Message) {
 func (c *call) rmStart() time.Time {
 	ctx, cancel := context.WithTimeout(c.ctx, time.Second)
 	defer cancel()
-	web := auth.HTTPClientOn(secrets.Transport(c.cfg), c.login.Kerberos)
+	web := auth.HTTPClient(c.cfg, c.login.Kerberos)
 	defer web.CloseIdleConnections()
 	for _, addr := range conf.RMWebAddress.Dial(c.cfg) {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, conf.WebScheme(c.cfg)+"://"+addr+"/ws/v1/cluster/info", nil)

@@ -36,8 +36,7 @@ func timelineTakesKerberosOverHTTPS(t *testing.T) {
 	harness.Check(t, err)
 	me, err := auth.ProcessLogin(cfg)
 	harness.Check(t, err)
-	web, err := auth.HTTPClient(cfg, me)
-	harness.Check(t, err)
+	web := auth.HTTPClient(cfg, me)
 	harness.Eventually(t, "the application's history", func() error {
 		resp, err := web.Get("https://" + conf.TimelineServer(cfg) + "/ws/v1/applicationhistory/apps/" + app)
 		if err != nil {

@@ -162,14 +162,5 @@ func (a *Authority) IsAdmin(u User) bool {
 
 // CanView reports whether u may see an application's details and logs.
 func (a *Authority) CanView(u User, owner string, acls AppACLs) bool {
-	return a.canAccess(u, owner, acls.View)
-}
-
-// CanModify reports whether u may kill, move or otherwise change an application.
-func (a *Authority) CanModify(u User, owner string, acls AppACLs) bool {
-	return a.canAccess(u, owner, acls.Modify)
-}
-
-func (a *Authority) canAccess(u User, owner string, acl ACL) bool {
-	return !a.aclsEnabled || u.Name == owner || a.IsAdmin(u) || acl.Allows(u)
+	return !a.aclsEnabled || u.Name == owner || a.IsAdmin(u) || acls.View.Allows(u)
 }

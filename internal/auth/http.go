@@ -11,12 +11,11 @@ import (
 
 // HTTPClient returns a client with the stores of ssl-client.xml, which answers SPNEGO's challenge
 // with a login, if that is not nil. It has no timeout.
-func HTTPClient(cfg *conf.Config, login *kerberos.Login) (*http.Client, error) {
-	return HTTPClientOn(secrets.Transport(cfg), login), nil
+func HTTPClient(cfg *conf.Config, login *kerberos.Login) *http.Client {
+	return httpClientOn(secrets.Transport(cfg), login)
 }
 
-// HTTPClientOn is HTTPClient on a transport from [secrets.Transport] that the caller has tuned.
-func HTTPClientOn(transport *http.Transport, login *kerberos.Login) *http.Client {
+func httpClientOn(transport *http.Transport, login *kerberos.Login) *http.Client {
 	client := &http.Client{Transport: login.Transport(transport)}
 	if login != nil { // the server's cookie spares later requests the challenge
 		client.Jar, _ = cookiejar.New(nil) // it never fails
@@ -24,9 +23,10 @@ func HTTPClientOn(transport *http.Transport, login *kerberos.Login) *http.Client
 	return client
 }
 
-// NodeHTTPClient is HTTPClientOn for NodeManagers; see [Authority.OptionalWebLogin].
+// NodeHTTPClient is HTTPClient for NodeManagers, on a transport from [secrets.Transport] that the caller has tuned.
+// See [Authority.OptionalWebLogin].
 func NodeHTTPClient(cfg *conf.Config, transport *http.Transport, login *kerberos.Login) *http.Client {
-	client := HTTPClientOn(transport, login)
+	client := httpClientOn(transport, login)
 	if nodes, err := kerberos.ParsePrincipal(conf.NMPrincipal.Get(cfg)); err == nil && login != nil && !conf.SPNEGO(cfg) {
 		client.Transport = login.Volunteering(transport, nodes)
 	}

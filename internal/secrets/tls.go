@@ -75,16 +75,7 @@ func cipherSuites(cfg *conf.Config) (ids []uint16, err error) {
 	return ids, err
 }
 
-// ClientTLS returns a client's side as ssl-client.xml describes it. Without a trust store, the
-// host's roots are trusted. It can check a server only by name; [Transport] can by address too.
-func ClientTLS(cfg *conf.Config) (*tls.Config, error) {
-	forHost, err := clientTLS(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return forHost(""), nil
-}
-
+// clientTLS returns a client's side as ssl-client.xml describes it. Without a trust store, the host's roots are trusted.
 func clientTLS(cfg *conf.Config) (forHost func(string) *tls.Config, err error) {
 	keys := conf.TLSClient
 	cfg, base, err := side(cfg, keys)
