@@ -129,9 +129,9 @@ func aggregatedLogs(t *testing.T, c *harness.Cluster, app string) string {
 // checkCapture sends known texts through each port, none of them by way of the zone. The levels
 // below privacy must show them all, which proves that the capture would have caught them.
 func checkCapture(t *testing.T, c *harness.Cluster, yarn *harness.Capture) {
-	name, content, variable := "name"+rand.Text(), "content"+rand.Text(), "variable"+rand.Text()
+	title, name, content, variable := "title"+rand.Text(), "name"+rand.Text(), "content"+rand.Text(), "variable"+rand.Text()
 	file := harness.WriteFile(t, filepath.Join(harness.TempDir(t, "capture"), name), content)
-	result := c.Bobbin(t, "run", "--file", file, "--env", "SECRET="+variable, "--", "sh", "-c", `cat name*; echo "$SECRET" | tr v V`).Run(t)
+	result := c.Bobbin(t, "run", "--name", title, "--file", file, "--env", "SECRET="+variable, "--", "sh", "-c", `cat name*; echo "$SECRET" | tr v V`).Run(t)
 	logged := "V" + variable[1:]
 	wantText(t, result.Stdout, content, logged)
 	wantText(t, aggregatedLogs(t, c, result.App(t)), content, logged)
@@ -142,7 +142,7 @@ func checkCapture(t *testing.T, c *harness.Cluster, yarn *harness.Capture) {
 		port, text string
 	}{
 		{security.Capture, "namenode", name}, {security.Capture, "datanode", content}, {security.Capture, "datanode", logged},
-		{yarn, "client", variable}, {yarn, "node", variable}, {yarn, "scheduler", "/default-rack"}, {yarn, "tracker", "nodeHeartbeat"},
+		{yarn, "client", title}, {yarn, "node", variable}, {yarn, "scheduler", "registerApplicationMaster"}, {yarn, "tracker", "nodeHeartbeat"},
 	} {
 		shown := probe.capture.Shows(probe.text)
 		switch {
