@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -61,7 +62,7 @@ func TestTheDaemonsHoldNoMoreAtTheEnd(t *testing.T) {
 		harness.Eventually(t, "the applications' folders to go", func() error {
 			logs, _ := filepath.Glob(c.NMs[0].LogDir() + "/application_*")
 			work, _ := filepath.Glob(c.NMs[0].LocalDir() + "/usercache/*/appcache/*")
-			if left := append(logs, work...); len(left) > 0 {
+			if left := slices.Concat(logs, work); len(left) > 0 {
 				return fmt.Errorf("%d are left, such as %s", len(left), left[0])
 			}
 			return nil

@@ -56,7 +56,7 @@ func TestManyDataNodes(t *testing.T) {
 	var replicated string
 	var content []byte
 	for dir, url := range map[string]string{striped + "/rpc": h.URI, striped + "/web": web, "/data/striped/view": "viewfs://c"} {
-		t.Run("every call on "+url[:strings.Index(url, ":")], func(t *testing.T) {
+		t.Run("every call on "+strings.Split(url, ":")[0], func(t *testing.T) {
 			replicated, content = hadoopfstest.Exercise(t, hadoopfstest.Open(t, pool, url, hadoopfs.Identity{}), dir, 1<<20, false)
 			replicated = strings.Replace(replicated, "/data/striped", striped, 1)
 			wantReplicated(t, h, replicated, content)

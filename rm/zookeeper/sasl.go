@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bobbin-yarn/bobbin/conf"
@@ -151,7 +152,7 @@ func readFrame(r io.Reader) ([]byte, error) {
 	if size < 8 || size > maxGreeting {
 		return nil, errors.New("it does not speak ZooKeeper's protocol")
 	}
-	frame = append(frame, make([]byte, size)...)
+	frame = slices.Grow(frame, int(size))[:4+size]
 	_, err := io.ReadFull(r, frame[4:])
 	return frame, err
 }
