@@ -1,7 +1,6 @@
 package datanode
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -125,7 +124,7 @@ func (w *Writer) send(last bool) error {
 	}
 	select {
 	case <-w.acked:
-		return cmp.Or(w.err, err)
+		return w.err // nil if the last packet was acknowledged, and the connection closed, before its empty body was written
 	case <-time.After(ackGrace):
 		return w.client.blame(w.nodes[0], err)
 	}
