@@ -19,6 +19,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSSchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
@@ -76,6 +77,19 @@ final class FairPreemption {
         };
     timer().schedule(afterTheKills, 1);
     killed.await();
+  }
+
+  /**
+   * Gives the freed room to those for whom it was taken, as a heartbeat does first. The rest of
+   * that heartbeat would judge a master by the room that was free before, so it is left out.
+   */
+  void handOver() throws Exception {
+    Method assign =
+        FairScheduler.class.getDeclaredMethod("assignPreemptedContainers", FSSchedulerNode.class);
+    assign.setAccessible(true);
+    for (FSSchedulerNode node : scheduler.getNodeTracker().getAllNodes()) {
+      assign.invoke(null, node);
+    }
   }
 
   void stop() throws IllegalAccessException {

@@ -171,6 +171,8 @@ final class SteppedResourceManager extends ResourceManager {
         fairPreemption = new FairPreemption(fair);
       }
       fairPreemption.run();
+      catchUp();
+      fairPreemption.handOver();
     }
     catchUp();
     return "ok";
